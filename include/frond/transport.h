@@ -1,0 +1,150 @@
+/* The interface between frond and what moves its bytes.
+ *
+ * A transport carries messages, each a header and a payload, reliably and in order from one rank to
+ * another. It knows nothing of matching, protocols or multicast. Peers are named by world rank.
+ *
+ * The library makes one call at a time into a transport, from any thread. No operation but `open`
+ * blocks. Only `poll` and `check` call back into the library, and from such a callback the library
+ * may call any operation but those two and `close`. */
+#ifndef FROND_TRANSPORT_H
+#define FROND_TRANSPORT_H
+
+#include <frond/error.h>
+#include <frond/setting.h>
+
+FROND_BEGIN_DECLS
+
+/* Opaque to transports. Passed by value, so that it travels in registers. */
+typedef struct frond_header {
+    uint64_t word[2];
+} frond_header;
+
+/* A transport's buffer for a payload. The transport may embed this in a larger struct. */
+typedef struct frond_fragment {
+    void *data;
+    size_t size;
+} frond_fragment;
+
+/* A message that has arrived. `data` is valid during the callback. If `hold` is not NULL the
+ * library may keep the payload instead, until it passes `hold` to `release`. */
+typedef struct frond_arrival {
+    int peer;
+    frond_header header;
+    const void *data;
+    size_t size;
+    void *hold;
+} frond_arrival;
+
+/* Bits that `deliver` returns. */
+enum {
+    FROND_ARRIVAL_KEPT = 1, /* the library will call `release` */
+    FROND_ARRIVAL_STOP = 2  /* a hint: a waiter is satisfied, so `poll` may return now */
+};
+
+/* A rank only moves down this list. */
+typedef enum frond_rank_state {
+    FROND_RANK_ACTIVE,
+    FROND_RANK_SILENT, /* finalizing: it starts no more sends */
+    FROND_RANK_DONE,   /* it needs and sends nothing more, and may exit */
+    FROND_RANK_DEAD
+} frond_rank_state;
+
+/* What the library gives a transport. It stays valid until `close`. */
+typedef struct frond_transport_host {
+    int rank, size;
+    /* For each rank, the lowest rank on its host. */
+    const int *hosts;
+    /* A process from which all ranks on this host descend, or 0. */
+    int launcher_pid;
+    /* Whether this host's ranks outnumber the cores that they may use. */
+    bool crowded;
+    /* The most bytes that holdable fragments may occupy at once. Equal on all ranks. */
+    size_t hold_budget;
+
+    /* For `open` only. `exchange` is collective: it gathers `size` bytes from every rank into
+     * `all`. `intact` returns FROND_ERR_PEER once a rank has given up starting. */
+    void *boot;
+    int (*exchange)(void *boot, const void *mine, size_t size, void *all);
+    int (*intact)(void *boot);
+
+    void *core;
+    unsigned (*deliver)(void *core, const frond_arrival *arrival);
+    /* Called after every message that the peer sent before the change has been delivered. States
+     * may be skipped. A rank's own announcements need not be reported to it. */
+    void (*peer_changed)(void *core, int peer, frond_rank_state state);
+} frond_transport_host;
+
+typedef struct frond_transport frond_transport;
+
+typedef struct frond_transport_ops {
+    const char *name;
+    const char *summary;
+    /* For each peer, the transport of highest priority that reaches it is used. */
+    int priority;
+    const frond_setting *settings;
+
+    /* Collective. `values` has one entry for each row of `settings`. */
+    int (*open)(const frond_transport_host *host, const uint64_t *values,
+                frond_transport **transport);
+    /* Frees everything, including fragments and holds that are still out. */
+    void (*close)(frond_transport *transport);
+    /* In a forked child: closes descriptors, and touches nothing that the parent shares. Must be
+     * async-signal-safe. May be NULL. */
+    void (*abandon)(frond_transport *transport);
+    bool (*reaches)(const frond_transport *transport, int peer);
+
+    /* A fragment of `size` bytes, at most max_fragment, that will be sent at most `sends` times.
+     * If `holdable`, which needs shares_memory, receivers may keep it, it can be as large as the
+     * hold budget, and it takes nothing from what other fragments need.
+     * FROND_ERR_AGAIN if there is no room now. */
+    int (*allocate)(frond_transport *transport, size_t size, size_t sends, bool holdable,
+                    frond_fragment **fragment);
+    /* Gives up the caller's claim. Sends that were accepted are still delivered. */
+    void (*free)(frond_transport *transport, frond_fragment *fragment);
+    /* Sends a fragment, which stays the caller's to send again and to free, but not to change.
+     * FROND_ERR_AGAIN, with no effect, if the link has no room now. */
+    int (*send)(frond_transport *transport, int peer, frond_header header,
+                frond_fragment *fragment);
+    /* As `send`, for at most max_inline bytes that are copied before it returns. */
+    int (*send_inline)(frond_transport *transport, int peer, frond_header header, const void *data,
+                       size_t size);
+    /* Ends the hold on a payload that `deliver` kept. May be NULL without shares_memory. */
+    void (*release)(frond_transport *transport, void *hold);
+
+    /* Copy to or from an address in the peer, without its help, and finish before they return.
+     * FROND_ERR_UNSUPPORTED if this is not allowed; the library then sends fragments instead. */
+    int (*put)(frond_transport *transport, int peer, uint64_t remote, const void *local,
+               size_t size);
+    int (*get)(frond_transport *transport, int peer, uint64_t remote, void *local, size_t size);
+
+    /* Delivers a bounded number of arrivals. Returns whether anything happened. */
+    bool (*poll)(frond_transport *transport);
+    /* Called about ten times a second while the rank is in the library, to look for deaths and to
+     * tidy up. May be NULL. */
+    void (*check)(frond_transport *transport);
+    /* Called before a sleep, with the doorbell already set. Returns false if `poll` has work. If it
+     * returns true, the doorbell must ring when something arrives or a full link gains room. */
+    bool (*arm)(frond_transport *transport);
+    /* Tells every peer that it reaches of this rank's new state. May be NULL if it reaches none. */
+    void (*announce)(frond_transport *transport, frond_rank_state state);
+} frond_transport_ops;
+
+/* The start of a transport's own struct, filled in by `open`. */
+struct frond_transport {
+    const frond_transport_ops *ops;
+    size_t max_inline; /* at least 32 */
+    size_t max_fragment;
+    /* How many bytes of bulk data to keep in flight to one peer. */
+    size_t window;
+    /* Whether receivers read a holdable fragment where the sender wrote it. If so, the sender may
+     * go on filling one after it is sent. */
+    bool shares_memory;
+    /* Whether `get` is faster than fragments even when the sender is there to fill them. */
+    bool prefers_get;
+    /* The futex word that peers ring, if they can; the rank then sleeps on it. */
+    struct frond_doorbell *doorbell;
+};
+
+FROND_END_DECLS
+
+#endif

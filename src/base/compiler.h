@@ -1,0 +1,36 @@
+/* Hints to the compiler, and arithmetic that every layer needs. */
+#ifndef FROND_BASE_COMPILER_H
+#define FROND_BASE_COMPILER_H
+
+#include <stddef.h>
+
+#define CACHE_LINE 64
+
+#define LIKELY(condition)   __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE       inline __attribute__((always_inline))
+#define NOINLINE            __attribute__((noinline))
+#define COLD                __attribute__((cold, noinline))
+#define PRINTF_LIKE(at)     __attribute__((format(printf, (at), (at) + 1)))
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define CONTAINER_OF(pointer, type, member)                                                        \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+static inline size_t min_size(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t max_size(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+/* `unit` is a power of two. */
+static inline size_t round_up(size_t size, size_t unit)
+{
+    return (size + unit - 1) & ~(unit - 1);
+}
+
+#endif

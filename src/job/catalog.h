@@ -1,0 +1,18 @@
+/* What this build of the library holds: its transports and its settings. */
+#ifndef FROND_JOB_CATALOG_H
+#define FROND_JOB_CATALOG_H
+
+#include "base/settings.h"
+
+#include <frond/transport.h>
+
+/* Ended by NULL. */
+extern const frond_transport_ops *const catalog_transports[];
+
+/* Fills `settings` with every setting, at its default. */
+void catalog_declare_settings(struct settings *settings);
+
+/* Whether the setting `transports` allows catalog_transports[index]. */
+bool catalog_transport_enabled(const struct settings *settings, size_t index);
+
+#endif
