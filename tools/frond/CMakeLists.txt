@@ -1,0 +1,5 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_executable(frond_command ${sources})
+set_target_properties(frond_command PROPERTIES OUTPUT_NAME frond)
+target_link_libraries(frond_command PRIVATE frond_internal)
+install(TARGETS frond_command)
