@@ -1,0 +1,24 @@
+# One source and one set of flags, built once for each library.
+file(GLOB common_sources CONFIGURE_DEPENDS src/*.c src/cases/*.c)
+list(FILTER common_sources EXCLUDE REGEX "/tsd\\.c$")
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+include_directories(src)
+
+function(add_mpi_bench name module package)
+  if(FROND_SANITIZE)
+    message(STATUS "bench-${name} is left out: MPI is not built with the sanitizers")
+    return()
+  endif()
+  pkg_check_modules(BENCH_${name} QUIET IMPORTED_TARGET ${module})
+  if(NOT BENCH_${name}_FOUND)
+    message(STATUS "bench-${name} is left out: ${module} is missing (${package})")
+    return()
+  endif()
+  add_executable(bench-${name} ${common_sources} src/adapter/over_mpi.c)
+  target_compile_definitions(bench-${name} PRIVATE BENCH_MPI)
+  target_link_libraries(bench-${name} PRIVATE PkgConfig::BENCH_${name} Threads::Threads)
+endfunction()
+
+add_mpi_bench(openmpi ompi-c libopenmpi-dev)
+add_mpi_bench(mpich mpich libmpich-dev)

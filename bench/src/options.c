@@ -1,0 +1,148 @@
+#include "options.h"
+
+#include "case.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MAX_COUNT = 1 << 20, MAX_THREADS = 1024, MAX_SECONDS = 3600 };
+
+static const struct bench_case *const cases[] = {
+    &mcast_case, &pingpong_case,    &rate_case,      &self_case, &match_case,  &barrier_case,
+    &bcast_case, &allgather_case,   &allreduce_case, &wait_case, &memory_case, &start_case,
+#ifndef BENCH_MPI
+    &tsd_case,   &getspecific_case,
+#endif
+};
+
+enum { CASE_COUNT = sizeof cases / sizeof cases[0] };
+
+static const char option_help[] =
+    "  --size BYTES   of a message, as in 100, 64k or 8M (8)\n"
+    "  --seconds S    length of a sample (1)\n"
+    "  --samples N    how many to take (1)\n"
+    "  --stamp-only   the sender writes only the stamps, not the whole message\n"
+    "  --seed N       for roots, sets and orders (1)\n"
+    "  --fanout N     mcast: destinations (three quarters of the ranks)\n"
+    "  --window N     rate: messages in flight (64); match: receives (5000)\n"
+    "  --threads N    self: threads, each with a tag of its own (1)\n"
+    "  --late         match: the messages arrive before their receives\n"
+    "  --wildcard     match: the receives take any source\n"
+    "  --gate FIFO    each rank reads a byte before each sample, until end of file\n";
+
+static const struct option long_options[] = {{"size", required_argument, NULL, 'b'},
+                                             {"seconds", required_argument, NULL, 's'},
+                                             {"samples", required_argument, NULL, 'n'},
+                                             {"stamp-only", no_argument, NULL, 'o'},
+                                             {"seed", required_argument, NULL, 'r'},
+                                             {"fanout", required_argument, NULL, 'f'},
+                                             {"window", required_argument, NULL, 'w'},
+                                             {"threads", required_argument, NULL, 't'},
+                                             {"late", no_argument, NULL, 'l'},
+                                             {"wildcard", no_argument, NULL, 'a'},
+                                             {"gate", required_argument, NULL, 'g'},
+                                             {"help", no_argument, NULL, 'h'},
+                                             {NULL, 0, NULL, 0}};
+
+static _Noreturn void show_help(const char *program)
+{
+    printf("usage: LAUNCHER -n RANKS %s CASE [OPTION...]\n\n"
+           "Prints one line of JSON for each sample.\n\nCases:\n",
+           program);
+    for (size_t i = 0; i < CASE_COUNT; i++)
+        printf("  %-14s %s\n", cases[i]->name, cases[i]->summary);
+    printf("\nOptions:\n%s", option_help);
+    exit(EXIT_SUCCESS);
+}
+
+static size_t parse_number(const char *name, const char *text, size_t min, size_t max)
+{
+    static const char units[] = "kmg";
+    char *end = NULL;
+    size_t value = strtoull(text, &end, 10);
+    const char *unit = *end ? strchr(units, tolower((unsigned char)*end)) : NULL;
+    unsigned shift = unit ? 10 * (unsigned)(unit - units + 1) : 0;
+    bool well_formed = isdigit((unsigned char)*text) &&
+                       (!*end || (unit && (!end[1] || strcmp(end + 1, "iB") == 0)));
+    if (!well_formed || value > max >> shift || value << shift < min)
+        fail("%s takes a number from %zu to %zu, not '%s'", name, min, max, text);
+    return value << shift;
+}
+
+static double parse_seconds(const char *text)
+{
+    char *end = NULL;
+    double seconds = strtod(text, &end);
+    if (*end || !(seconds > 0 && seconds <= MAX_SECONDS))
+        fail("--seconds takes a number above 0 and up to %d, not '%s'", MAX_SECONDS, text);
+    return seconds;
+}
+
+static void set_option(struct options *options, int option, const char *text)
+{
+    switch (option) {
+    case 'b':
+        options->size = parse_number("--size", text, 0, LIB_SIZE_MAX);
+        break;
+    case 's':
+        options->seconds = parse_seconds(text);
+        break;
+    case 'n':
+        options->samples = parse_number("--samples", text, 1, MAX_COUNT);
+        break;
+    case 'r':
+        options->seed = parse_number("--seed", text, 0, UINT32_MAX);
+        break;
+    case 'f':
+        options->fanout = parse_number("--fanout", text, 1, MAX_COUNT);
+        break;
+    case 'w':
+        options->window = parse_number("--window", text, 1, MAX_COUNT);
+        break;
+    case 't':
+        options->threads = parse_number("--threads", text, 1, MAX_THREADS);
+        break;
+    case 'o':
+        options->stamp_only = true;
+        break;
+    case 'l':
+        options->late = true;
+        break;
+    case 'a':
+        options->wildcard = true;
+        break;
+    case 'g':
+        options->gate = text;
+        break;
+    default:
+        fail("see --help");
+    }
+}
+
+static const struct bench_case *find_case(const char *name)
+{
+    for (size_t i = 0; i < CASE_COUNT; i++)
+        if (strcmp(cases[i]->name, name) == 0)
+            return cases[i];
+    fail("there is no case '%s'; see --help", name);
+}
+
+struct options parse_options(int argc, char **argv)
+{
+    struct options options = {.size = 8, .threads = 1, .samples = 1, .seed = 1, .seconds = 1};
+    for (int option; (option = getopt_long(argc, argv, "h", long_options, NULL)) != -1;) {
+        if (option == 'h')
+            show_help(argv[0]);
+        set_option(&options, option, optarg);
+    }
+    if (optind != argc - 1)
+        fail("name one case; see --help");
+    options.chosen = find_case(argv[optind]);
+    if (options.window == 0)
+        options.window = options.chosen->default_window;
+    if (options.threads > 1 && !options.chosen->threaded)
+        fail("%s does not take --threads", options.chosen->name);
+    return options;
+}

@@ -1,0 +1,27 @@
+/* The command line. */
+#ifndef BENCH_OPTIONS_H
+#define BENCH_OPTIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct options {
+    const struct bench_case *chosen;
+    size_t size;
+    size_t fanout; /* 0: three quarters of the ranks */
+    size_t window;
+    size_t threads;
+    size_t samples;
+    uint64_t seed;
+    double seconds;
+    bool stamp_only;
+    bool late;
+    bool wildcard;
+    const char *gate;
+};
+
+/* Exits after --help or a mistake. */
+struct options parse_options(int argc, char **argv);
+
+#endif
