@@ -1,0 +1,77 @@
+"""The command line."""
+
+import argparse
+import math
+import re
+from pathlib import Path
+
+from .contestants import NAMES
+from .rows import Row, custom_row, headline_rows, wide_rows
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
+    return int(text)
+
+
+def _duration(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a time above 0")
+    return float(text)
+
+
+def _names(text: str) -> list[str]:
+    names = text.split(",")
+    if unknown := [name for name in names if name not in NAMES]:
+        raise argparse.ArgumentTypeError(f"'{unknown[0]}' is not one of {', '.join(NAMES)}")
+    return [name for name in NAMES if name in names]
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"'{text}': {error}") from error
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        description="Time frond beside Open MPI and MPICH. See README.md beside this script.",
+        epilog="frond's settings pass through from the environment.",
+    )
+    add = parser.add_argument
+    add("filters", nargs="*", type=_pattern, metavar="REGEX", help="run only rows that match one")
+    add("--build", type=Path, default=Path("build"), metavar="DIR", help="the build folder (build)")
+    add("--wide", action="store_true", help="add odd sizes, other rank counts and collectives")
+    add(
+        "--custom",
+        type=custom_row,
+        action="append",
+        metavar="'RANKS CASE [OPTION...]'",
+        help="run this in place of the usual rows; may be repeated",
+    )
+    add("--contestants", type=_names, default=list(NAMES), metavar="A,B", help=", ".join(NAMES))
+    add("--launches", type=_count, default=3, metavar="N", help="launches for each row (3)")
+    add("--rounds", type=_count, default=7, metavar="N", help="rounds in each launch (7)")
+    add("--seconds", type=_duration, metavar="S", help="length of a sample (set by each row)")
+    add("--limit", type=_duration, default=60, metavar="S", help="time limit on each run (60)")
+    add("--json", type=Path, metavar="FILE", help="also write every sample and verdict there")
+    add("--verbose", action="store_true", help="show each contestant's figure")
+    add("--list", action="store_true", help="show the rows and their commands, and run nothing")
+    return parser
+
+
+def parse_arguments() -> tuple[argparse.Namespace, list[Row]]:
+    """Read the options, and the rows that they select."""
+    parser = _parser()
+    arguments = parser.parse_intermixed_args()
+    rows = arguments.custom or headline_rows() + (wide_rows() if arguments.wide else [])
+    if arguments.filters:
+        rows = [row for row in rows if any(each.search(row.name) for each in arguments.filters)]
+    if not rows:
+        parser.error("no row matches; see --list and --wide")
+    if arguments.json and not arguments.json.parent.is_dir():
+        parser.error(f"there is no folder {arguments.json.parent}")
+    arguments.build = arguments.build.resolve()
+    return arguments, rows

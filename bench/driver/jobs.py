@@ -1,0 +1,138 @@
+"""Starting, pausing and ending the contestants' processes, each step under a time limit."""
+
+import json
+import os
+import select
+import shlex
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+_GRACE_SECONDS = 5
+_QUOTED_LINES = 12
+
+
+class JobError(Exception):
+    """A job failed, met corrupt data or ran out of time."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One figure from one contestant."""
+
+    value: float
+    unit: str
+
+
+class _Launcher:
+    """A running launcher, and what it has printed."""
+
+    def __init__(self, command: Sequence[str], log: IO[bytes], limit: float) -> None:
+        self._command = command
+        self._log = log
+        self._limit = limit
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log, bufsize=0
+        )
+        assert self._process.stdout is not None
+        self._output = self._process.stdout
+
+    def _error(self, what: str) -> JobError:
+        self._log.seek(0)
+        lines = self._log.read().decode(errors="replace").splitlines()[:_QUOTED_LINES]
+        return JobError("\n  ".join([f"{what}: {shlex.join(self._command)}", *lines]))
+
+    def _await(self, descriptor: int, deadline: float) -> None:
+        if not select.select([descriptor], [], [], max(0, deadline - time.monotonic()))[0]:
+            raise self._error(f"no result within {self._limit:g} s")
+
+    def read_sample(self) -> Sample:
+        """Wait for the next sample, passing over anything that a library prints."""
+        deadline = time.monotonic() + self._limit
+        line = b""
+        while not (line.startswith(b'{"case"') and line.endswith(b"\n")):
+            if line.endswith(b"\n"):
+                self._log.write(line)
+                line = b""
+            self._await(self._output.fileno(), deadline)
+            byte = self._output.read(1)
+            if not byte:
+                self.finish()
+                raise self._error("ended without a result")
+            line += byte
+        record = json.loads(line)
+        return Sample(record["value"], record["unit"])
+
+    def finish(self) -> None:
+        """Wait for a clean exit."""
+        # Popen.wait polls when given a timeout, which would blur the start-up times.
+        descriptor = os.pidfd_open(self._process.pid)
+        try:
+            self._await(descriptor, time.monotonic() + self._limit)
+        finally:
+            os.close(descriptor)
+        if status := self._process.wait():
+            raise self._error(f"exit status {status}")
+
+    def stop(self) -> None:
+        """End the launcher if it still runs, giving it time to end its ranks."""
+        self._process.terminate()
+        try:
+            self._process.wait(_GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+        self._output.close()
+
+
+@contextmanager
+def _launch(command: Sequence[str], limit: float) -> Iterator[_Launcher]:
+    with tempfile.TemporaryFile(buffering=0) as log:
+        launcher = _Launcher(command, log, limit)
+        try:
+            yield launcher
+        finally:
+            launcher.stop()
+
+
+def time_job(command: Sequence[str], limit: float) -> Sample:
+    """Time a whole job, from starting its launcher to the launcher's exit."""
+    start = time.perf_counter_ns()
+    with _launch(command, limit) as launcher:
+        launcher.finish()
+        return Sample(time.perf_counter_ns() - start, "ns")
+
+
+@dataclass(frozen=True)
+class PausedJob:
+    """A job whose ranks sleep on a FIFO until a sample is asked of them."""
+
+    launcher: _Launcher
+    gate: IO[bytes]
+    ranks: int
+
+    def sample(self) -> Sample:
+        """Let every rank through the gate once."""
+        self.gate.write(bytes(self.ranks))
+        return self.launcher.read_sample()
+
+
+@contextmanager
+def paused_job(command: Sequence[str], ranks: int, limit: float) -> Iterator[PausedJob]:
+    """Start a job that samples on demand. Take at least one, so that the ranks open the gate."""
+    with tempfile.TemporaryDirectory(prefix="frond-bench-") as folder:
+        path = Path(folder) / "gate"
+        os.mkfifo(path)
+        # Opened for reading too, so that neither side's open waits for the other.
+        with (
+            path.open("r+b", buffering=0) as gate,
+            _launch([*command, "--gate", str(path)], limit) as launcher,
+        ):
+            yield PausedJob(launcher, gate, ranks)
+            gate.close()
+            launcher.finish()

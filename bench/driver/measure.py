@@ -1,0 +1,60 @@
+"""The order in which samples are taken."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+
+from .contestants import Contestant
+from .jobs import Sample, paused_job, time_job
+from .rows import Row
+
+Round = dict[str, Sample]
+"""One sample from each contestant, taken one after the other."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How much to measure."""
+
+    launches: int
+    rounds: int
+    seconds: float | None
+    limit: float
+
+
+def _alternate(samplers: dict[str, Callable[[], Sample]], rounds: int) -> Iterator[Round]:
+    """Reverse the order each round, so that a drift favours nobody."""
+    order = list(samplers)
+    for _ in range(rounds):
+        yield {name: samplers[name]() for name in order}
+        order.reverse()
+
+
+def _rounds_of_one_launch(
+    row: Row, contestants: list[Contestant], schedule: Schedule, seed: int
+) -> list[Round]:
+    seconds = schedule.seconds or row.seconds
+    options = ("--seconds", str(seconds), "--seed", str(seed))
+    rounds = min(schedule.rounds, row.max_rounds or schedule.rounds)
+    samplers: dict[str, Callable[[], Sample]] = {}
+    with ExitStack() as jobs:
+        for contestant in contestants:
+            if row.case == "start":
+                samplers[contestant.name] = partial(time_job, contestant.command, schedule.limit)
+            else:
+                job = paused_job([*contestant.command, *options], row.ranks, schedule.limit)
+                samplers[contestant.name] = jobs.enter_context(job).sample
+            # Discarded: it warms the job, and lets it finish starting before the next one runs.
+            samplers[contestant.name]()
+        return list(_alternate(samplers, rounds))
+
+
+def measure(row: Row, contestants: list[Contestant], schedule: Schedule) -> list[Round]:
+    """Take the row's rounds over several launches, since where pages land matters too."""
+    launches = 1 if row.max_rounds else schedule.launches
+    return [
+        taken
+        for launch in range(launches)
+        for taken in _rounds_of_one_launch(row, contestants, schedule, seed=launch + 1)
+    ]

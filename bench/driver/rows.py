@@ -1,0 +1,117 @@
+"""What is measured, and the goal for each row of the table."""
+
+import re
+from dataclasses import dataclass
+
+KIB = 1024
+MIB = 1024 * KIB
+
+
+@dataclass(frozen=True)
+class Row:
+    """One case of the benchmark program, with its arguments."""
+
+    name: str
+    ranks: int
+    case: str
+    options: tuple[str, ...] = ()
+    goal: float | None = None
+    """The least ratio of the best peer's cost to frond's."""
+    ceiling: float | None = None
+    """In place of a ratio: the most that frond may cost, in the case's unit."""
+    threads: int = 1
+    seconds: float = 0.02
+    """The length of one sample."""
+    max_rounds: int | None = None
+    """For figures that are steady and slow to take."""
+
+
+def size_name(size: int) -> str:
+    """Spell a size as the benchmark program reads it."""
+    for unit, suffix in ((MIB, "MiB"), (KIB, "KiB")):
+        if size and size % unit == 0:
+            return f"{size // unit}{suffix}"
+    return f"{size}B"
+
+
+def _seconds(ranks: int, size: int) -> float:
+    """Give a sample time for many messages, and for many turns of the scheduler."""
+    if ranks > 2:
+        return 0.25 if size > MIB else 0.1
+    return 0.05 if size > MIB else 0.02
+
+
+def _sized(case: str, ranks: int, size: int, goal: float | None = None) -> Row:
+    name = f"{case}-{size_name(size)}" + (f"-n{ranks}" if ranks > 2 else "")
+    return Row(name, ranks, case, ("--size", str(size)), goal, seconds=_seconds(ranks, size))
+
+
+def _mcast(fanout: int, ranks: int, size: int, goal: float | None = None) -> Row:
+    name = f"mcast-{size_name(size)}-{fanout}of{ranks}"
+    options = ("--size", str(size), "--fanout", str(fanout))
+    return Row(name, ranks, "mcast", options, goal, seconds=_seconds(ranks, size))
+
+
+def headline_rows() -> list[Row]:
+    """List the rows that have a goal."""
+    sizes = [KIB, 4 * KIB, 16 * KIB, 64 * KIB, 256 * KIB, MIB, 4 * MIB, 16 * MIB]
+    return [
+        _mcast(12, 16, 64, goal=1),
+        _mcast(12, 16, 64 * KIB, goal=2),
+        _mcast(12, 16, MIB, goal=2),
+        _mcast(12, 16, 8 * MIB, goal=1.5),
+        _sized("pingpong", 2, 8, goal=1.25),
+        *(_sized("pingpong", 2, size, goal=1.5) for size in sizes),
+        _sized("rate", 2, 8, goal=2),
+        _sized("self", 1, 8, goal=2),
+        Row("self-8B-2threads", 1, "self", goal=4, threads=2),
+        Row("match-5000", 2, "match", goal=1.5),
+        Row("wait-cpu", 2, "wait", ceiling=2, seconds=1, max_rounds=1),
+        Row("start-n4", 4, "start", goal=10),
+        Row("tsd-get", 1, "tsd", goal=2),
+        Row("memory-n64", 64, "memory", ceiling=8 * MIB, max_rounds=1),
+    ]
+
+
+def wide_rows() -> list[Row]:
+    """List the rows that look for slow corners away from the headline ones."""
+    odd_sizes = [0, 1, 57, 129, 1000, 5003, 33_333, 100_003, 3_000_001]
+    shapes = [(1, 2), (3, 4), (2, 8), (7, 8), (24, 32)]
+    return [
+        *(_sized("pingpong", 2, size) for size in odd_sizes),
+        *(_sized("rate", 2, size) for size in (200, 5003, 100_003)),
+        *(_sized("self", 1, size) for size in (200, 5003, MIB)),
+        Row("self-8B-8threads", 1, "self", threads=8, seconds=0.1),
+        Row("match-5000-late", 2, "match", ("--late",)),
+        Row("match-5000-wildcard", 2, "match", ("--wildcard",)),
+        Row("match-5000-late-wildcard", 2, "match", ("--late", "--wildcard")),
+        Row("match-50", 2, "match", ("--window", "50")),
+        *(_mcast(12, 16, size) for size in (1000, 10_007, 300_007)),
+        *(_mcast(*shape, size) for shape in shapes for size in (100, 100_003)),
+        Row("barrier", 2, "barrier"),
+        Row("barrier-n7", 7, "barrier", seconds=0.1),
+        *(
+            _sized(case, ranks, size)
+            for case in ("bcast", "allgather", "allreduce")
+            for ranks in (2, 7)
+            for size in (8, 8000, MIB)
+        ),
+        Row("start-n16", 16, "start", max_rounds=3),
+    ]
+
+
+def custom_row(text: str) -> Row:
+    """Make a row from "RANKS CASE [OPTION...]"."""
+    words = text.replace("=", " ").split()
+    if len(words) < 2 or not re.fullmatch(r"[1-9][0-9]*", words[0]):
+        raise ValueError(text)
+    ranks, case, *options = words
+    threads = re.search(r"--threads (\d+)", " ".join(options))
+    return Row(
+        text,
+        int(ranks),
+        case,
+        tuple(options),
+        threads=int(threads[1]) if threads else 1,
+        seconds=0.1,
+    )

@@ -1,0 +1,112 @@
+#!/usr/bin/env python3
+"""Time frond beside its peers and print one table. README.md gives the method."""
+
+import shlex
+import signal
+import sys
+from pathlib import Path
+
+from driver import report
+from driver.arguments import parse_arguments
+from driver.contestants import (
+    FROND,
+    contestants_for,
+    core_count,
+    is_crowded,
+    is_unfair_to_mpich,
+    missing_part,
+)
+from driver.jobs import JobError, time_job
+from driver.measure import Schedule, measure
+from driver.results import Result, summarize
+from driver.rows import Row
+
+
+def _obstacle(name: str, build: Path, limit: float) -> str | None:
+    """Say why a contestant cannot run here, as with an Open MPI that was built without UCX."""
+    if missing := missing_part(name, build):
+        return f"{missing} is missing"
+    try:
+        for contestant in contestants_for(Row("probe", 1, "start"), [name], build):
+            time_job(contestant.command, limit)
+    except JobError as error:
+        return str(error)
+    return None
+
+
+def _usable(names: list[str], build: Path, limit: float) -> list[str]:
+    usable = []
+    for name in names:
+        obstacle = _obstacle(name, build, limit)
+        if obstacle is None:
+            usable.append(name)
+        elif name == FROND:
+            sys.exit(f"frond cannot run: {obstacle}")
+        else:
+            print(f"{name} is left out: {obstacle}")
+    if not usable:
+        sys.exit("no contestant can run")
+    return usable
+
+
+def _notes(row: Row, names: list[str]) -> list[str]:
+    notes = []
+    if is_crowded(row):
+        notes.append(f"{row.ranks} ranks on {core_count()} cores")
+    elif row.threads > core_count():
+        notes.append(f"{row.threads} threads on {core_count()} cores")
+    if "mpich" in names and is_unfair_to_mpich(row):
+        notes.append("no MPICH, which spins")
+    return notes
+
+
+def _run_row(row: Row, names: list[str], build: Path, schedule: Schedule) -> Result:
+    contestants = contestants_for(row, names, build)
+    if not contestants:
+        return Result(row, notes=["no contestant"])
+    try:
+        result = summarize(row, measure(row, contestants, schedule))
+    except JobError as error:
+        print(f"{row.name}: {error}", file=sys.stderr)
+        return Result(row, error=str(error))
+    result.notes = _notes(row, names)
+    return result
+
+
+def _list_rows(rows: list[Row], names: list[str], build: Path) -> None:
+    for row in rows:
+        print(row.name)
+        for contestant in contestants_for(row, names, build):
+            print(f"    {shlex.join(contestant.command)}")
+
+
+def main() -> int:
+    """Return 1 if a run failed. A missed goal is a finding, not a failure."""
+    arguments, rows = parse_arguments()
+    if arguments.list:
+        _list_rows(rows, arguments.contestants, arguments.build)
+        return 0
+    names = _usable(arguments.contestants, arguments.build, arguments.limit)
+    schedule = Schedule(arguments.launches, arguments.rounds, arguments.seconds, arguments.limit)
+    width = max(len(row.name) for row in rows)
+    for name, value in report.frond_settings().items():
+        print(f"with {name}={value}")
+    print(report.heading(width), flush=True)
+    results = []
+    for row in rows:
+        result = _run_row(row, names, arguments.build, schedule)
+        details = report.detail_lines(result) if arguments.verbose else []
+        print(report.table_line(result, width), *details, sep="\n", flush=True)
+        results.append(result)
+    if arguments.json:
+        report.write_json(arguments.json, results)
+    return int(any(result.error for result in results))
+
+
+if __name__ == "__main__":
+    # Unwinding ends the jobs that are running or paused.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
