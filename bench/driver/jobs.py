@@ -6,6 +6,7 @@ import select
 import shlex
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -47,8 +48,8 @@ class _Launcher:
         lines = self._log.read().decode(errors="replace").splitlines()[:_QUOTED_LINES]
         return JobError("\n  ".join([f"{what}: {shlex.join(self._command)}", *lines]))
 
-    def _await(self, descriptor: int, deadline: float) -> None:
-        if not select.select([descriptor], [], [], max(0, deadline - time.monotonic()))[0]:
+    def _await_output(self, deadline: float) -> None:
+        if not select.select([self._output], [], [], max(0, deadline - time.monotonic()))[0]:
             raise self._error(f"no result within {self._limit:g} s")
 
     def read_sample(self) -> Sample:
@@ -59,7 +60,7 @@ class _Launcher:
             if line.endswith(b"\n"):
                 self._log.write(line)
                 line = b""
-            self._await(self._output.fileno(), deadline)
+            self._await_output(deadline)
             byte = self._output.read(1)
             if not byte:
                 self.finish()
@@ -71,11 +72,11 @@ class _Launcher:
     def finish(self) -> None:
         """Wait for a clean exit."""
         # Popen.wait polls when given a timeout, which would blur the start-up times.
-        descriptor = os.pidfd_open(self._process.pid)
-        try:
-            self._await(descriptor, time.monotonic() + self._limit)
-        finally:
-            os.close(descriptor)
+        waiter = threading.Thread(target=self._process.wait, daemon=True)
+        waiter.start()
+        waiter.join(self._limit)
+        if waiter.is_alive():
+            raise self._error(f"no exit within {self._limit:g} s")
         if status := self._process.wait():
             raise self._error(f"exit status {status}")
 
