@@ -74,10 +74,21 @@ static struct flock seat_lock(int rank)
     return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = rank, .l_len = 1};
 }
 
-bool board_seat_is_held(int file, int rank)
+static bool seat_is_held(int file, int rank)
 {
     struct flock lock = seat_lock(rank);
     return fcntl(file, F_OFD_GETLK, &lock) || lock.l_type != F_UNLCK;
+}
+
+/* Looks twice: between any two of these reads, the rank may finalize or join again. */
+bool board_seat_is_deserted(const struct board *board, int file, int rank)
+{
+    const struct seat *seat = &board->seats[rank];
+    unsigned rounds = seat->rounds;
+    for (int look = 0; look < 2; look++)
+        if (seat->state != SEAT_JOINED || seat_is_held(file, rank))
+            return false;
+    return seat->state == SEAT_JOINED && seat->rounds == rounds;
 }
 
 void board_mark_ended(struct board *board, int rank)

@@ -51,8 +51,8 @@ struct board {
 
 /* For the launcher. `file` must stay open for ranks to find the board at `address`. */
 int board_create(int size, struct board **board, int *file, char address[BOARD_ADDRESS_MAX]);
-/* Whether a live process holds the seat. */
-bool board_seat_is_held(int file, int rank);
+/* Whether the process that joined has died, or called exec, without leaving its seat. */
+bool board_seat_is_deserted(const struct board *board, int file, int rank);
 void board_mark_ended(struct board *board, int rank);
 
 /* For a rank: maps the board and holds the seat until board_detach, exec or death. A forked child

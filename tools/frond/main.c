@@ -1,68 +1,66 @@
-/* frond run -n N PROGRAM [ARG...] */
-#include "boot/board.h"
+/* The `frond` command: picks a subcommand. */
+#include "command.h"
 
-#include <frond/error.h>
-#include <signal.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <frond/api.h>
+#include <stdbool.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
+#include <uv.h>
 
-static pid_t start_rank(int rank, char **program)
+static const struct subcommand {
+    const char *name, *summary;
+    int (*main)(int argc, char **argv);
+} subcommands[] = {
+    {"run", "start the ranks of a job on this machine", command_run},
+    {"info", "show the version, the transports and every setting", command_info},
+};
+
+static void print_usage(FILE *stream)
 {
-    pid_t pid = fork();
-    if (pid)
-        return pid;
-    char text[16];
-    snprintf(text, sizeof text, "%d", rank);
-    setenv(BOARD_RANK_VARIABLE, text, 1);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    execvp(program[0], program);
-    perror(program[0]);
-    _exit(127);
+    fputs("Usage: frond COMMAND [ARG...]\n"
+          "       frond --help | --version\n\nCommands:\n",
+          stream);
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+        fprintf(stream, "  %-8s%s\n", subcommands[i].name, subcommands[i].summary);
+    fputs("\n`frond COMMAND --help` describes a command.\n", stream);
 }
 
-static int await_ranks(struct board *board, const pid_t *pids)
+static int dispatch(int argc, char **argv)
 {
-    int status = 0;
-    for (pid_t pid; (pid = wait(&status)) > 0;) {
-        for (int rank = 0; rank < board->size; rank++) {
-            if (pids[rank] != pid)
-                continue;
-            board_mark_ended(board, rank);
-            int code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-            if (code || board->seats[rank].state == SEAT_JOINED) {
-                fprintf(stderr, "frond run: rank %d failed with status %d\n", rank, code);
-                return code ? code : 1;
-            }
-        }
+    if (argc < 2) {
+        print_usage(stderr);
+        return STATUS_USAGE;
     }
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+        if (!strcmp(argv[1], subcommands[i].name))
+            return subcommands[i].main(argc - 1, argv + 1);
+    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help"))
+        print_usage(stdout);
+    else if (!strcmp(argv[1], "--version"))
+        puts("frond " FROND_VERSION);
+    else
+        return REFUSE(STATUS_USAGE, "unknown command '%s'; see `frond --help`", argv[1]);
     return 0;
+}
+
+/* Otherwise a file of ours would take the place of a stream that the caller closed. */
+static bool open_standard_streams(void)
+{
+    for (int file = STDIN_FILENO; file <= STDERR_FILENO; file++)
+        if (fcntl(file, F_GETFD) < 0 && open("/dev/null", O_RDWR) != file)
+            return false;
+    return true;
 }
 
 int main(int argc, char **argv)
 {
-    long size = argc > 4 && !strcmp(argv[1], "run") && !strcmp(argv[2], "-n")
-                    ? strtol(argv[3], NULL, 10)
-                    : 0;
-    if (size < 1 || size > BOOT_LOCAL_RANKS_MAX) {
-        fputs("usage: frond run -n N PROGRAM [ARG...]\n", stderr);
-        return 2;
-    }
-    struct board *board = NULL;
-    int file = -1;
-    char address[BOARD_ADDRESS_MAX];
-    if (board_create((int)size, &board, &file, address)) {
-        fprintf(stderr, "frond run: %s\n", frond_error_detail());
-        return 1;
-    }
-    setenv(BOARD_ADDRESS_VARIABLE, address, 1);
-    setenv(BOARD_SIZE_VARIABLE, argv[3], 1);
-    static pid_t pids[BOOT_LOCAL_RANKS_MAX];
-    for (int rank = 0; rank < size; rank++)
-        if ((pids[rank] = start_rank(rank, argv + 4)) < 0)
-            return perror("fork"), 1;
-    return await_ranks(board, pids);
+    if (!open_standard_streams())
+        return REFUSE(STATUS_FAILED, "cannot open /dev/null: %s", strerror(errno));
+    int status = dispatch(argc, uv_setup_args(argc, argv));
+    if (fflush(stdout) || ferror(stdout))
+        return REFUSE(STATUS_FAILED, "cannot write to standard output: %s", strerror(errno));
+    return status;
 }

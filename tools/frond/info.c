@@ -1,0 +1,130 @@
+/* frond info: what this build holds, and the settings that a job started now would have. */
+#include "command.h"
+#include "job/catalog.h"
+
+#include <frond/error.h>
+#include <getopt.h>
+#include <jansson.h>
+#include <stdio.h>
+#include <string.h>
+
+#define TEXT_WIDTH  80
+#define HELP_INDENT 6
+
+static const char usage[] =
+    "Usage: frond info [--json]\n\n"
+    "Shows the version, the transports, and every setting with its value and origin.\n\n"
+    "  --json      print one JSON object, for scripts\n"
+    "  -h, --help  print this text\n";
+
+struct setting_view {
+    const frond_setting *row;
+    const char *origin;
+    char value[SETTING_TEXT_MAX], range[SETTING_TEXT_MAX], variable[SETTING_TEXT_MAX];
+};
+
+static struct setting_view view_setting(const struct settings *settings, size_t index)
+{
+    struct setting_view view = {
+        .row = settings->rows[index],
+        .origin = settings->origins[index] == SETTING_FROM_DEFAULT ? "default" : "environment",
+    };
+    setting_format(view.row, settings->values[index], view.value);
+    setting_format_range(view.row, view.range);
+    setting_format_variable(view.row, view.variable);
+    return view;
+}
+
+static void print_paragraph(const char *text)
+{
+    while (*text) {
+        size_t length = strlen(text);
+        const char *space =
+            length > TEXT_WIDTH - HELP_INDENT ? memrchr(text, ' ', TEXT_WIDTH - HELP_INDENT) : NULL;
+        if (space)
+            length = (size_t)(space - text);
+        printf("%*s%.*s\n", HELP_INDENT, "", (int)length, text);
+        text += length + (space != NULL);
+    }
+}
+
+static void print_setting(const struct settings *settings, size_t index)
+{
+    struct setting_view view = view_setting(settings, index);
+    printf("  %s = %s (%s)\n", view.row->name, view.value, view.origin);
+    print_paragraph(view.row->help);
+    char facts[4 * SETTING_TEXT_MAX];
+    snprintf(facts, sizeof facts, "%s takes %s; the default is %s.%s", view.variable, view.range,
+             view.row->initial, view.row->must_agree ? " All ranks must agree." : "");
+    print_paragraph(facts);
+}
+
+static int print_text(const struct settings *settings)
+{
+    puts("frond " FROND_VERSION "\n\nTransports");
+    for (size_t i = 0; catalog_transports[i]; i++) {
+        const frond_transport_ops *transport = catalog_transports[i];
+        printf("  %s (priority %d, %s)\n", transport->name, transport->priority,
+               catalog_transport_enabled(settings, i) ? "enabled" : "disabled");
+        print_paragraph(transport->summary);
+    }
+    puts("\nSettings");
+    for (size_t i = 0; i < settings->count; i++)
+        print_setting(settings, i);
+    return 0;
+}
+
+static json_t *transport_json(const struct settings *settings, size_t index)
+{
+    const frond_transport_ops *transport = catalog_transports[index];
+    return json_pack("{ss si sb ss}", "name", transport->name, "priority", transport->priority,
+                     "enabled", catalog_transport_enabled(settings, index), "summary",
+                     transport->summary);
+}
+
+static json_t *setting_json(const struct settings *settings, size_t index)
+{
+    struct setting_view view = view_setting(settings, index);
+    return json_pack("{ss ss ss ss ss ss sb ss}", "name", view.row->name, "variable", view.variable,
+                     "value", view.value, "origin", view.origin, "default", view.row->initial,
+                     "range", view.range, "must_agree", view.row->must_agree, "help",
+                     view.row->help);
+}
+
+static int print_json(const struct settings *settings)
+{
+    json_t *info = json_pack("{ss s[] s[]}", "version", FROND_VERSION, "transports", "settings");
+    bool failed = !info;
+    for (size_t i = 0; !failed && catalog_transports[i]; i++)
+        failed = json_array_append_new(json_object_get(info, "transports"),
+                                       transport_json(settings, i)) != 0;
+    for (size_t i = 0; !failed && i < settings->count; i++)
+        failed = json_array_append_new(json_object_get(info, "settings"),
+                                       setting_json(settings, i)) != 0;
+    if (!failed && !json_dumpf(info, stdout, JSON_INDENT(2)))
+        putchar('\n');
+    json_decref(info);
+    return failed ? REFUSE(STATUS_FAILED, "out of memory") : 0;
+}
+
+int command_info(int argc, char **argv)
+{
+    enum { JSON = FIRST_LONG_OPTION };
+    static const struct option known[] = {
+        {"json", no_argument, NULL, JSON}, {"help", no_argument, NULL, 'h'}, {0}};
+    bool json = false;
+    for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+        if (option == 'h')
+            return fputs(usage, stdout) < 0;
+        if (option != JSON)
+            return refuse_option(option, argv);
+        json = true;
+    }
+    if (optind < argc)
+        return REFUSE(STATUS_USAGE, "unexpected '%s'; see `frond info --help`", argv[optind]);
+    struct settings settings;
+    catalog_declare_settings(&settings);
+    if (settings_read_environment(&settings, true))
+        return REFUSE(STATUS_USAGE, "%s", frond_error_detail());
+    return json ? print_json(&settings) : print_text(&settings);
+}

@@ -1,0 +1,136 @@
+#include "run/faults.h"
+
+#include "command.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* How long a wrapper gets to pass on the status of a program that has died. */
+#define STATUS_WAIT_MS 700
+
+/* One failure brings on others, which typically get FROND_ERR_PEER and exit with a status. */
+enum likelihood {
+    NO_FAULT,
+    FAILED_TO_START,
+    EXITING,
+    EXITED_WITH_STATUS,
+    LEFT_SILENTLY,
+    KILLED,
+};
+
+/* How far the foremost rank has come. */
+struct advance {
+    bool joined;
+    unsigned rounds;
+};
+
+bool faults_init(struct faults *faults, const struct ranks *ranks)
+{
+    *faults = (struct faults){
+        .ranks = ranks,
+        .list = calloc((size_t)ranks->size, sizeof *faults->list),
+        .listed = calloc((size_t)ranks->size, sizeof *faults->listed),
+    };
+    return faults->list && faults->listed;
+}
+
+static struct advance find_advance(const struct board *board, int size)
+{
+    struct advance advance = {0};
+    for (int rank = 0; rank < size; rank++) {
+        unsigned rounds = board->seats[rank].rounds;
+        advance.joined |= board->seats[rank].state != SEAT_VACANT;
+        advance.rounds = rounds > advance.rounds ? rounds : advance.rounds;
+    }
+    return advance;
+}
+
+/* Status 0 is a failure only if other ranks count on this one. */
+static bool is_missed(const struct seat *seat, struct advance advance)
+{
+    enum seat_state state = seat->state;
+    return state == SEAT_JOINED || (state == SEAT_VACANT && advance.joined) ||
+           (state == SEAT_FINALIZED && seat->rounds < advance.rounds);
+}
+
+static enum likelihood examine(const struct ranks *ranks, int number, struct advance advance)
+{
+    const struct rank *rank = &ranks->all[number];
+    const struct seat *seat = &ranks->board->seats[number];
+    if (rank->running) {
+        if (!board_seat_is_deserted(ranks->board, ranks->board_file, number))
+            return NO_FAULT;
+        return seat->pid == rank->process.pid ? EXITING : LEFT_SILENTLY;
+    }
+    if (rank->signal || rank->exit_code > STATUS_SIGNAL_BASE)
+        return KILLED;
+    if (rank->exit_code)
+        return seat->state == SEAT_GAVE_UP ? FAILED_TO_START : EXITED_WITH_STATUS;
+    return is_missed(seat, advance) ? LEFT_SILENTLY : NO_FAULT;
+}
+
+static int likeliest_first(const void *one, const void *other)
+{
+    const struct fault *a = one;
+    const struct fault *b = other;
+    return a->likelihood != b->likelihood ? b->likelihood - a->likelihood : a->rank - b->rank;
+}
+
+void faults_look(struct faults *faults, uint64_t now)
+{
+    const struct ranks *ranks = faults->ranks;
+    struct advance advance = find_advance(ranks->board, ranks->size);
+    size_t known = faults->count;
+    for (int rank = 0; rank < ranks->size; rank++) {
+        enum likelihood likelihood =
+            faults->listed[rank] ? NO_FAULT : examine(ranks, rank, advance);
+        if (likelihood == NO_FAULT)
+            continue;
+        faults->listed[rank] = true;
+        faults->list[faults->count++] = (struct fault){rank, (int)likelihood, now};
+        if (ranks->all[rank].running)
+            board_mark_ended(ranks->board, rank);
+    }
+    qsort(faults->list + known, faults->count - known, sizeof *faults->list, likeliest_first);
+}
+
+static const char *silent_cause(const struct seat *seat)
+{
+    if (seat->state == SEAT_VACANT)
+        return "ended without calling frond_init, which the other ranks wait in";
+    if (seat->state == SEAT_FINALIZED)
+        return "ended while the other ranks call frond_init again";
+    return "ended without calling frond_finalize";
+}
+
+static void judge(const struct ranks *ranks, int number, struct verdict *verdict)
+{
+    const struct rank *rank = &ranks->all[number];
+    if (rank->signal) {
+        verdict->status = STATUS_SIGNAL_BASE + rank->signal;
+        snprintf(verdict->text, sizeof verdict->text, "rank %d was killed by signal %d (%s)",
+                 number, rank->signal, strsignal(rank->signal));
+    } else if (rank->exit_code) {
+        verdict->status = rank->exit_code;
+        snprintf(verdict->text, sizeof verdict->text, "rank %d exited with status %d", number,
+                 rank->exit_code);
+    } else {
+        verdict->status = STATUS_FAILED;
+        snprintf(verdict->text, sizeof verdict->text, "rank %d %s", number,
+                 silent_cause(&ranks->board->seats[number]));
+    }
+}
+
+bool faults_next(struct faults *faults, uint64_t now, struct verdict *verdict)
+{
+    if (faults->reported == faults->count)
+        return false;
+    const struct fault *fault = &faults->list[faults->reported];
+    if (faults->ranks->all[fault->rank].running && now < fault->noticed_at + STATUS_WAIT_MS)
+        return false;
+    faults->reported++;
+    verdict->noticed_at = fault->noticed_at;
+    judge(faults->ranks, fault->rank, verdict);
+    return true;
+}
