@@ -125,7 +125,8 @@ typedef struct frond_transport_ops {
     /* Called before a sleep, with the doorbell already set. Returns false if `poll` has work. If it
      * returns true, the doorbell must ring when something arrives or a full link gains room. */
     bool (*arm)(frond_transport *transport);
-    /* Tells every peer that it reaches of this rank's new state. May be NULL if it reaches none. */
+    /* Tells every peer that it reaches of this rank's new state. May be NULL if it reaches none.
+     * From FROND_RANK_DONE on, the library reads no fragment's payload, held or new. */
     void (*announce)(frond_transport *transport, frond_rank_state state);
 } frond_transport_ops;
 

@@ -11,8 +11,8 @@ struct list {
 };
 
 /* The body may remove `link`, but no other. */
-#define LIST_EACH(link, list)                                                                      \
-    for (struct list *link = (list)->next, *link##_next = (link)->next; (link) != (list);          \
+#define LIST_EACH(link, head)                                                                      \
+    for (struct list * (link) = (head)->next, *link##_next = (link)->next; (link) != (head);       \
          (link) = link##_next, link##_next = (link)->next)
 
 static inline void list_init(struct list *list)

@@ -1,0 +1,18 @@
+#include "base/doorbell.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+NOINLINE void doorbell_wake(struct frond_doorbell *bell, uint32_t setting)
+{
+    if (atomic_compare_exchange_strong(&bell->word, &setting, setting + 1))
+        syscall(SYS_futex, &bell->word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+}
+
+void doorbell_sleep(struct frond_doorbell *bell, uint32_t setting, uint64_t timeout)
+{
+    struct timespec limit = {(time_t)(timeout / SECOND), (long)(timeout % SECOND)};
+    syscall(SYS_futex, &bell->word, FUTEX_WAIT, setting, &limit, NULL, 0);
+}

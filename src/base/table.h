@@ -1,0 +1,89 @@
+/* An intrusive hash table from (rank, tag) to a first-in, first-out queue of entries.
+ *
+ * A queue is a ring of its entries, and a bucket chains the newest entry of each, so a queue costs
+ * no memory of its own and insertion cannot fail. The caller locks. */
+#ifndef FROND_BASE_TABLE_H
+#define FROND_BASE_TABLE_H
+
+#include "base/compiler.h"
+
+#include <stdint.h>
+
+struct table_entry {
+    struct table_entry *chain; /* in the newest entry only: the bucket's next queue */
+    struct table_entry *next;  /* the next younger entry; from the newest, the oldest */
+    uint64_t tag;
+    int rank;
+    uint32_t spare; /* the owner's */
+};
+
+struct table {
+    struct table_entry **buckets;
+    size_t mask;
+    size_t keys;
+    struct table_entry *first_bucket;
+};
+
+/* A table must not move afterwards. */
+void table_init(struct table *table);
+void table_free(struct table *table);
+
+/* If there is no memory for more buckets, the chains just get longer. */
+void table_grow(struct table *table);
+
+/* Removes every entry and returns them linked by `next`, each queue oldest first. */
+struct table_entry *table_drain(struct table *table);
+
+static inline struct table_entry **table_bucket(const struct table *table, int rank, uint64_t tag)
+{
+    uint64_t hash = tag + (uint64_t)rank * UINT64_C(0xc2b2ae3d27d4eb4f);
+    hash = (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+    return &table->buckets[(hash >> 32 ^ hash >> 47) & table->mask];
+}
+
+/* The place of a key's queue, which holds NULL if there is none. Valid until the table changes. */
+static inline struct table_entry **table_find(const struct table *table, int rank, uint64_t tag)
+{
+    struct table_entry **place = table_bucket(table, rank, tag);
+    while (*place && ((*place)->tag != tag || (*place)->rank != rank))
+        place = &(*place)->chain;
+    return place;
+}
+
+static inline struct table_entry *table_oldest(struct table_entry *const *place)
+{
+    return *place ? (*place)->next : NULL;
+}
+
+/* Removes the oldest entry of the queue at `place`, which must exist. */
+static inline struct table_entry *table_pop(struct table *table, struct table_entry **place)
+{
+    struct table_entry *newest = *place;
+    struct table_entry *oldest = newest->next;
+    if (oldest == newest) {
+        *place = newest->chain;
+        table->keys--;
+    } else {
+        newest->next = oldest->next;
+    }
+    return oldest;
+}
+
+static inline void table_push(struct table *table, struct table_entry *entry)
+{
+    struct table_entry **place = table_find(table, entry->rank, entry->tag);
+    struct table_entry *newest = *place;
+    *place = entry;
+    if (newest) {
+        entry->chain = newest->chain;
+        entry->next = newest->next;
+        newest->next = entry;
+        return;
+    }
+    entry->chain = NULL;
+    entry->next = entry;
+    if (UNLIKELY(++table->keys > table->mask / 2 + 1))
+        table_grow(table);
+}
+
+#endif

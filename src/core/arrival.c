@@ -1,0 +1,124 @@
+/* Sorts what arrives: an envelope is matched or kept, and the rest goes to its transfer. */
+#include "core/arrival.h"
+
+#include "core/departure.h"
+#include "core/receive.h"
+#include "core/stream.h"
+#include "core/transfer.h"
+
+static void decode(struct peer *peer, const frond_arrival *arrival, struct message *message)
+{
+    frond_header header = arrival->header;
+    *message = (struct message){
+        header_kind(header), header_source(header), header_value(header), arrival->size, peer,
+        arrival->data,       arrival->hold};
+    if (message->kind == KIND_GROWING)
+        message->size -= sizeof(struct growing);
+    if (message->kind == KIND_OFFER) {
+        memcpy(&message->offer, arrival->data, sizeof message->offer);
+        message->size = message->offer.size;
+        message->data = NULL;
+    }
+}
+
+/* A thread that is blocked in a send to its own rank may be the one that would post the receive. If
+ * the budget allows, the message is copied out, which lets that send return. */
+static void absorb_if_own(struct endpoint *endpoint, struct message *message)
+{
+    struct peer *peer = message->peer;
+    if (message->kind != KIND_OFFER || peer->rank != endpoint->host.rank ||
+        !message->offer.sender_waits || !message->offer.address ||
+        peer->credit < eager_charge(message->size))
+        return;
+    peer->credit -= eager_charge(message->size);
+    message->kind = KIND_EAGER;
+    message->data = (const void *)(uintptr_t)message->offer.address;
+    peer_tell(endpoint, peer, control_header(KIND_FINISH, message->offer.ticket, 0));
+}
+
+/* Returns whether the arrival's hold is kept. */
+static NOINLINE bool keep(struct endpoint *endpoint, struct shard *shard, struct peer *peer,
+                          const frond_arrival *arrival)
+{
+    struct message message;
+    decode(peer, arrival, &message);
+    if (!shard || endpoint->closing) {
+        message_dismiss(endpoint, &message);
+        return false;
+    }
+    absorb_if_own(endpoint, &message);
+    struct unmatched *record = record_create(endpoint, &message);
+    if (record && shard_keep_message(shard, record) == FROND_OK)
+        return message.kind == KIND_SHARED || message.kind == KIND_GROWING;
+    if (record)
+        record_destroy(endpoint, record);
+    departure_break(endpoint, FROND_ERR_NOMEM);
+    return false;
+}
+
+static NOINLINE bool start_transfer(struct endpoint *endpoint, frond_request *request,
+                                    struct peer *peer, const frond_arrival *arrival)
+{
+    struct message message;
+    decode(peer, arrival, &message);
+    transfer_start(endpoint, request, &message);
+    return message.kind != KIND_OFFER;
+}
+
+static ALWAYS_INLINE bool match(struct endpoint *endpoint, struct peer *peer,
+                                const frond_arrival *arrival)
+{
+    frond_header header = arrival->header;
+    frond_comm *comm = comm_find(endpoint, header_context(header));
+    if (UNLIKELY(!comm))
+        return keep(endpoint, NULL, peer, arrival);
+    int source = header_source(header);
+    frond_tag tag = header_value(header);
+    lock_user user = endpoint->holder->user;
+    struct shard *shard = matcher_lock(&comm->matchers[header_context(header) & 1], tag, user);
+    frond_request *request = shard_take_receive(shard, source, tag);
+    bool kept = !request && keep(endpoint, shard, peer, arrival);
+    lock_release(&shard->lock, user);
+    if (!request)
+        return kept;
+    if (UNLIKELY(header_kind(header) != KIND_EAGER))
+        return start_transfer(endpoint, request, peer, arrival);
+    receive_fill(request, source, tag, arrival->data, arrival->size);
+    request_complete_locked(endpoint, request);
+    peer_owe_credit(endpoint, peer, eager_charge(arrival->size));
+    return false;
+}
+
+static NOINLINE void take_control(struct endpoint *endpoint, struct peer *peer,
+                                  const frond_arrival *arrival)
+{
+    frond_header header = arrival->header;
+    if (header_kind(header) == KIND_CHUNK) {
+        transfer_take_chunk(endpoint, peer, arrival);
+    } else if (header_kind(header) == KIND_CREDIT) {
+        peer->window_used -= header_ticket(header);
+        peer->credit += header_value(header);
+    } else {
+        stream_take_answer(endpoint, peer, header);
+    }
+}
+
+unsigned arrival_deliver(void *core, const frond_arrival *arrival)
+{
+    struct endpoint *endpoint = core;
+    struct peer *peer = peer_get(endpoint, arrival->peer);
+    if (UNLIKELY(!peer))
+        departure_break(endpoint, FROND_ERR_NOMEM);
+    if (UNLIKELY(!peer || atomic_load_explicit(&endpoint->broken, memory_order_relaxed)))
+        return 0;
+    bool kept = false;
+    if (LIKELY(header_kind(arrival->header) <= KIND_OFFER)) {
+        kept = match(endpoint, peer, arrival);
+        /* After the match, so that a later send that sees zero cannot overtake this one. */
+        if (UNLIKELY(arrival->peer == endpoint->host.rank))
+            atomic_fetch_sub_explicit(&endpoint->envelopes_to_self, 1, memory_order_release);
+    } else {
+        take_control(endpoint, peer, arrival);
+    }
+    return (kept ? FROND_ARRIVAL_KEPT : 0U) | (endpoint->satisfied ? FROND_ARRIVAL_STOP : 0U);
+}

@@ -1,0 +1,187 @@
+#include "core/comm.h"
+
+#include "core/receive.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The shells of finalized communicators, kept so that a late call gets an error. */
+static _Atomic(frond_comm *) finalized;
+
+struct thread *comm_enter_slowly(const frond_comm *comm, enum call call, int *error)
+{
+    struct thread *thread = NULL;
+    if (!comm)
+        *error = FAIL(FROND_ERR_ARG, "the communicator is NULL");
+    else if (!comm_endpoint(comm))
+        *error = FAIL(FROND_ERR_STATE, "the job has been finalized");
+    else
+        *error = thread_enrol(&thread);
+    if (!*error && call == CALL_BLOCKING && thread->in_notifier)
+        *error = FAIL(FROND_ERR_STATE, "a notifier cannot make a blocking call");
+    return *error ? NULL : thread;
+}
+
+int frond_rank(const frond_comm *comm)
+{
+    return comm ? comm->rank : -1;
+}
+
+int frond_size(const frond_comm *comm)
+{
+    return comm ? comm->size : -1;
+}
+
+static int grow_slots(struct endpoint *endpoint)
+{
+    size_t slots = endpoint->comm_slots;
+    if (slots == COMM_SLOTS_MAX)
+        return FAIL(FROND_ERR_LIMIT, "this rank already has %u communicators", COMM_SLOTS_MAX);
+    size_t more = max_size(slots, 8);
+    frond_comm **comms = realloc(endpoint->comms, (slots + more) * sizeof(void *));
+    if (!comms)
+        return FAIL_NOMEM("a communicator");
+    memset(comms + slots, 0, more * sizeof(void *));
+    endpoint->comms = comms;
+    endpoint->comm_slots += more;
+    return FROND_OK;
+}
+
+static int take_slot(struct endpoint *endpoint, frond_comm *comm)
+{
+    size_t slot = endpoint->first_free_slot;
+    while (slot < endpoint->comm_slots && endpoint->comms[slot])
+        slot++;
+    int error = slot < endpoint->comm_slots ? FROND_OK : grow_slots(endpoint);
+    if (error)
+        return error;
+    endpoint->comms[slot] = comm;
+    endpoint->first_free_slot = slot + 1;
+    comm->context = (uint32_t)endpoint->comm_generation++ << 16 | (uint32_t)slot << 1;
+    return FROND_OK;
+}
+
+static void free_contents(frond_comm *comm)
+{
+    for (int space = 0; space < SPACES; space++)
+        matcher_destroy(&comm->matchers[space]);
+    free(comm->members);
+    free(comm->others);
+    comm->members = NULL;
+    comm->others = NULL;
+}
+
+int comm_reserve(struct endpoint *endpoint, struct thread *thread, frond_comm **reserved)
+{
+    frond_comm *comm = aligned_alloc(CACHE_LINE, round_up(sizeof *comm, CACHE_LINE));
+    if (!comm)
+        return FAIL_NOMEM("a communicator");
+    *comm = (frond_comm){.endpoint = endpoint};
+    int error = matcher_init(&comm->matchers[SPACE_USER], false);
+    if (!error)
+        error = matcher_init(&comm->matchers[SPACE_COLLECTIVE], true);
+    if (!error) {
+        endpoint_lock(endpoint, thread);
+        error = take_slot(endpoint, comm);
+        endpoint_unlock(endpoint, thread);
+    }
+    if (error) {
+        free_contents(comm);
+        free(comm);
+        return error;
+    }
+    *reserved = comm;
+    return FROND_OK;
+}
+
+void comm_open(frond_comm *comm, struct thread *thread, int rank, int size, struct member *members)
+{
+    struct endpoint *endpoint = comm_endpoint(comm);
+    endpoint_lock(endpoint, thread);
+    comm->rank = rank;
+    comm->size = size;
+    comm->members = members;
+    comm->deaths_seen = endpoint->deaths;
+    endpoint_unlock(endpoint, thread);
+}
+
+void comm_discard_messages(struct endpoint *endpoint, frond_comm *comm)
+{
+    lock_user user = endpoint->holder->user;
+    for (int space = 0; space < SPACES; space++)
+        for (struct unmatched *record;
+             (record = matcher_take_any_message(&comm->matchers[space], user));)
+            receive_discard(endpoint, record);
+}
+
+static bool choose_none(frond_request *request, void *arg)
+{
+    (void)request, (void)arg;
+    return false;
+}
+
+static void reap(struct endpoint *endpoint, frond_comm *comm)
+{
+    if (matcher_take_receives(&comm->matchers[SPACE_USER], endpoint->holder->user, choose_none,
+                              NULL, NULL))
+        return;
+    comm_discard_messages(endpoint, comm);
+    size_t slot = context_slot(comm->context);
+    endpoint->comms[slot] = NULL;
+    endpoint->first_free_slot = min_size(endpoint->first_free_slot, slot);
+    endpoint->closed_comms--;
+    free_contents(comm);
+    free(comm);
+}
+
+void comms_reap(struct endpoint *endpoint)
+{
+    for (size_t slot = 0; endpoint->closed_comms && slot < endpoint->comm_slots; slot++)
+        if (endpoint->comms[slot] && endpoint->comms[slot]->closed)
+            reap(endpoint, endpoint->comms[slot]);
+}
+
+void comm_close(frond_comm *comm, struct thread *thread)
+{
+    struct endpoint *endpoint = comm_endpoint(comm);
+    endpoint_lock(endpoint, thread);
+    comm->closed = true;
+    endpoint->closed_comms++;
+    reap(endpoint, comm);
+    endpoint_unlock(endpoint, thread);
+}
+
+int frond_comm_free(frond_comm **comm)
+{
+    struct thread *thread = NULL;
+    int error = comm_enter(comm ? *comm : NULL, CALL_NONBLOCKING, &thread);
+    if (error)
+        return error;
+    if (*comm == comm_endpoint(*comm)->world)
+        return FAIL(FROND_ERR_ARG, "the world is freed by frond_finalize");
+    comm_close(*comm, thread);
+    *comm = NULL;
+    return FROND_OK;
+}
+
+void comms_retire(struct endpoint *endpoint)
+{
+    for (size_t slot = 0; slot < endpoint->comm_slots; slot++)
+        if (endpoint->comms[slot])
+            endpoint->comms[slot]->endpoint = NULL;
+}
+
+void comms_destroy(struct endpoint *endpoint)
+{
+    for (size_t slot = 0; slot < endpoint->comm_slots; slot++) {
+        frond_comm *comm = endpoint->comms[slot];
+        if (!comm)
+            continue;
+        free_contents(comm);
+        if (comm->closed)
+            free(comm);
+        else
+            comm->next_finalized = atomic_exchange(&finalized, comm);
+    }
+    free(endpoint->comms);
+}

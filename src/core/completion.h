@@ -1,0 +1,94 @@
+/* How a request begins and ends. */
+#ifndef FROND_CORE_COMPLETION_H
+#define FROND_CORE_COMPLETION_H
+
+#include "core/endpoint.h"
+
+/* A blocking call's request lives on its stack. Any other comes from the thread's cache, and the
+ * program gets a handle to it or detaches it. */
+enum ownership { OWNED_BY_CALL, OWNED_BY_PROGRAM, DETACHED };
+
+static inline enum ownership ownership_for(frond_request *const *handle)
+{
+    return handle ? OWNED_BY_PROGRAM : DETACHED;
+}
+
+static ALWAYS_INLINE void request_init(frond_request *request, struct endpoint *endpoint,
+                                       enum ownership ownership, frond_notifier notify,
+                                       void *notify_arg)
+{
+    atomic_init(&request->done, false);
+    request->is_send = false;
+    request->detached = ownership == DETACHED;
+    request->blocking = ownership == OWNED_BY_CALL;
+    request->endpoint = endpoint;
+    request->notify = notify;
+    request->notify_arg = notify_arg;
+}
+
+/* Called once the operation can no longer be refused, and before it can complete. */
+static ALWAYS_INLINE void request_accept(frond_request *request)
+{
+    if (UNLIKELY(request->notify))
+        atomic_fetch_add(&request->endpoint->notifiers_owed, 1);
+}
+
+void request_queue_notifier(frond_request *request, struct thread *thread);
+
+static ALWAYS_INLINE void request_hand_over(frond_request *request, struct thread *thread)
+{
+    if (UNLIKELY(request->detached))
+        thread_give_request(thread, request);
+    else
+        atomic_store_explicit(&request->done, true, memory_order_release);
+}
+
+/* The status must be filled in. The request may be gone when this returns. */
+static ALWAYS_INLINE void request_complete(frond_request *request, struct thread *thread)
+{
+    struct endpoint *endpoint = request->endpoint;
+    if (UNLIKELY(request->notify))
+        request_queue_notifier(request, thread);
+    else
+        request_hand_over(request, thread);
+    doorbell_ring(endpoint->doorbell);
+}
+
+/* The same, with the endpoint's lock held. */
+static ALWAYS_INLINE void request_complete_locked(struct endpoint *endpoint, frond_request *request)
+{
+    endpoint->satisfied |= request == endpoint->awaited;
+    request_complete(request, endpoint->holder);
+}
+
+/* Accepts and completes a request that nobody can be waiting for yet. */
+static ALWAYS_INLINE void request_complete_in_post(frond_request *request, struct thread *thread)
+{
+    request_accept(request);
+    if (UNLIKELY(request->notify))
+        request_complete(request, thread);
+    else
+        request_hand_over(request, thread);
+}
+
+/* Ends a nonblocking call, whose outcome is `error`. */
+static ALWAYS_INLINE int request_give_handle(struct thread *thread, frond_request *request,
+                                             frond_request **handle, int error)
+{
+    if (UNLIKELY(error))
+        thread_give_request(thread, request);
+    else if (handle)
+        *handle = request;
+    return error;
+}
+
+bool notifiers_run_due(struct endpoint *endpoint, struct thread *thread);
+
+/* With no lock held. Returns whether any ran. */
+static ALWAYS_INLINE bool notifiers_run(struct endpoint *endpoint, struct thread *thread)
+{
+    return UNLIKELY(atomic_load_explicit(&endpoint->notifiers_due, memory_order_relaxed)) &&
+           notifiers_run_due(endpoint, thread);
+}
+
+#endif

@@ -1,0 +1,37 @@
+/* What follows when a rank finalizes or dies: every operation that can no longer complete fails.
+ * These need the endpoint's lock, unless they say otherwise. */
+#ifndef FROND_CORE_DEPARTURE_H
+#define FROND_CORE_DEPARTURE_H
+
+#include "core/comm.h"
+
+/* The transports' peer_changed. `core` is the endpoint. */
+void departure_note(void *core, int rank, frond_rank_state state);
+
+/* Gives up, when a message can be neither handled nor dropped: for want of memory, say. Peers then
+ * see this rank as dead, and its own operations fail with `error`, so that nobody hangs. */
+COLD void departure_break(struct endpoint *endpoint, int error);
+
+/* Fails the posted receives that changes since the last call have doomed. */
+COLD void departure_settle(struct endpoint *endpoint);
+
+/* Fails a blocking wildcard receive that nobody is left to satisfy. */
+COLD void departure_end_lone_wait(struct endpoint *endpoint);
+
+/* Whether a receive that has found no message never will; if so, fills in its status. Needs only
+ * the lock of the receive's shard. */
+COLD bool departure_dooms(const frond_comm *comm, frond_request *request);
+
+void departure_announce(struct endpoint *endpoint, frond_rank_state state);
+
+static inline int departure_error(const struct endpoint *endpoint)
+{
+    return endpoint->broken ? endpoint->broken : FROND_ERR_PEER;
+}
+
+static inline const char *departure_cause(const struct endpoint *endpoint, int rank)
+{
+    return endpoint_state_of(endpoint, rank) == FROND_RANK_DEAD ? "has died" : "has finalized";
+}
+
+#endif

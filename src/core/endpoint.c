@@ -1,0 +1,112 @@
+#include "core/endpoint.h"
+
+#include "core/arrival.h"
+#include "core/comm.h"
+#include "core/departure.h"
+#include "core/peer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { UNMATCHED_BUDGET, EAGER_LIMIT, MCAST_EAGER_LIMIT };
+const frond_setting endpoint_settings[] = {
+    [UNMATCHED_BUDGET] = {"unmatched_budget", FROND_SETTING_SIZE, "32MiB", 0, UINT64_C(16) << 30,
+                          "Memory for messages that no receive has matched yet. A rank keeps at "
+                          "most this much of copies, shared equally among senders, and leaves at "
+                          "most this much in shared memory for others. Past it, a send waits for "
+                          "its receive.",
+                          .must_agree = true},
+    [EAGER_LIMIT] = {"eager_limit", FROND_SETTING_SIZE, "256KiB", 0, UINT64_C(16) << 30,
+                     "The largest message to one rank that is sent before its receive is known to "
+                     "be posted."},
+    [MCAST_EAGER_LIMIT] = {"mcast_eager_limit", FROND_SETTING_SIZE, "8MiB", 0, UINT64_C(16) << 30,
+                           "The same for a multicast to several ranks on the host."},
+    {0},
+};
+
+static void init_queues(struct endpoint *endpoint)
+{
+    lock_init(&endpoint->lock);
+    lock_init(&endpoint->notifier_lock);
+    list_init(&endpoint->busy);
+    list_init(&endpoint->followers);
+    list_init(&endpoint->pullers);
+    endpoint->last_due = &endpoint->first_due;
+    endpoint->doorbell = &endpoint->own_doorbell;
+    freelist_init(&endpoint->notes, sizeof(struct note), SIZE_MAX, 128);
+    for (size_t i = 0; i < RECORD_CLASSES; i++) {
+        size_t size = RECORD_SIZE + (i ? RECORD_ROOM_MIN << (i - 1) : 0);
+        freelist_init(&endpoint->records[i], size, SIZE_MAX, max_size(16384 / size, 1));
+    }
+}
+
+int endpoint_create(const frond_transport_host *host, const uint64_t *values, struct logger logger,
+                    struct endpoint **created)
+{
+    if (host->size > PROTOCOL_RANKS_MAX)
+        return FAIL(FROND_ERR_LIMIT, "%d ranks; the limit is %d", host->size, PROTOCOL_RANKS_MAX);
+    struct endpoint *endpoint = aligned_alloc(alignof(struct endpoint), sizeof *endpoint);
+    int error = endpoint ? threads_start() : FAIL_NOMEM("the rank's state");
+    if (error) {
+        free(endpoint);
+        return error;
+    }
+    memset(endpoint, 0, sizeof *endpoint);
+    init_queues(endpoint);
+    endpoint->logger = logger;
+    endpoint->host = *host;
+    endpoint->host.hold_budget = values[UNMATCHED_BUDGET];
+    endpoint->host.core = endpoint;
+    endpoint->host.deliver = arrival_deliver;
+    endpoint->host.peer_changed = departure_note;
+    endpoint->share = values[UNMATCHED_BUDGET] / (size_t)host->size;
+    endpoint->eager_limit = values[EAGER_LIMIT];
+    endpoint->mcast_eager_limit = values[MCAST_EAGER_LIMIT];
+    endpoint->states = calloc((size_t)host->size, sizeof *endpoint->states);
+    endpoint->peers = calloc((size_t)host->size, sizeof(void *));
+    endpoint->death_order = calloc((size_t)host->size, sizeof *endpoint->death_order);
+    if (!endpoint->states || !endpoint->peers || !endpoint->death_order) {
+        endpoint_destroy(endpoint);
+        return FAIL_NOMEM("the table of peers");
+    }
+    *created = endpoint;
+    return FROND_OK;
+}
+
+int endpoint_start(struct endpoint *endpoint)
+{
+    const struct routes *routes = &endpoint->routes;
+    for (int peer = 0; peer < endpoint->host.size; peer++)
+        if (!routes_select(routes, peer))
+            return FAIL(FROND_ERR_SETTING,
+                        "no transport that the setting transports allows reaches rank %d from "
+                        "rank %d",
+                        peer, endpoint->host.rank);
+    for (size_t i = 0; i < routes->count; i++)
+        if (routes->transports[i]->doorbell)
+            endpoint->doorbell = routes->transports[i]->doorbell;
+    endpoint->copies_to_self = routes_select(routes, endpoint->host.rank)->prefers_get;
+    struct thread *thread = NULL;
+    int error = thread_enrol(&thread);
+    if (!error)
+        error = comm_reserve(endpoint, thread, &endpoint->world);
+    if (!error)
+        comm_open(endpoint->world, thread, endpoint->host.rank, endpoint->host.size, NULL);
+    return error;
+}
+
+void endpoint_destroy(struct endpoint *endpoint)
+{
+    comms_destroy(endpoint);
+    routes_close(&endpoint->routes);
+    for (int peer = 0; endpoint->peers && peer < endpoint->host.size; peer++)
+        peer_destroy(endpoint->peers[peer]);
+    for (size_t i = 0; i < RECORD_CLASSES; i++)
+        freelist_clear(&endpoint->records[i]);
+    freelist_clear(&endpoint->notes);
+    free(endpoint->death_order);
+    free(endpoint->peers);
+    free(endpoint->states);
+    free(endpoint);
+    threads_stop();
+}

@@ -1,0 +1,90 @@
+/* One rank's state.
+ *
+ * The endpoint's lock covers the transports and the protocols. Matchers have locks of their own, so
+ * posting a receive or sending to oneself does not take it. The order is: the endpoint's lock, a
+ * shard's, the notifiers'. */
+#ifndef FROND_CORE_ENDPOINT_H
+#define FROND_CORE_ENDPOINT_H
+
+#include "base/doorbell.h"
+#include "base/freelist.h"
+#include "base/log.h"
+#include "core/thread.h"
+#include "transport/routes.h"
+
+/* Records of unmatched messages: with no room, and with each power of two up to RECORD_ROOM_MAX. */
+#define RECORD_CLASSES 12
+
+extern const frond_setting endpoint_settings[];
+
+struct endpoint {
+    /* Fixed once the job has started, or nearly so: any thread reads these. */
+    frond_transport_host host;
+    struct routes routes;
+    struct logger logger;
+    struct frond_doorbell *doorbell;
+    frond_comm *world;
+    size_t share; /* of the budget for unmatched messages, for each sender */
+    size_t eager_limit, mcast_eager_limit;
+    bool copies_to_self; /* a send to a posted receive of this rank needs no transport */
+    /* Written with the lock held. `troubled` is set before any of the other three. */
+    atomic_bool troubled, closing;
+    atomic_int broken; /* the error that left this rank unable to keep its promises */
+    atomic_uchar *states;
+
+    alignas(2 * CACHE_LINE) atomic_size_t envelopes_to_self; /* posted, and not yet arrived */
+    struct frond_doorbell own_doorbell;
+
+    alignas(2 * CACHE_LINE) struct lock lock;
+    struct thread *holder;
+    const frond_request *awaited; /* by the holder, which stops polling when it completes */
+    bool satisfied;
+    bool unsettled; /* a state has changed, and posted receives have not been looked at */
+    unsigned polls;
+    struct peer **peers; /* each made on first contact */
+    frond_comm **comms;  /* by slot */
+    size_t comm_slots;
+    struct list busy;               /* peers with something waiting to be sent */
+    struct list followers, pullers; /* receives that advance with no message to prompt them */
+    bool holding_back;              /* so does a stream */
+    uint64_t arrivals, stream_round, next_check;
+    size_t sends, transfers; /* unfinished sends, and matched receives */
+    size_t lost_sends;       /* failed with nobody to tell */
+    size_t closed_comms, first_free_slot;
+    uint16_t comm_generation;
+    int peers_gone, deaths;
+    int *death_order; /* for each rank, from 1; 0 while it lives */
+    frond_rank_state own_state;
+    struct freelist records[RECORD_CLASSES], notes;
+
+    alignas(2 * CACHE_LINE) struct lock notifier_lock;
+    struct table_entry *first_due, **last_due;
+    atomic_size_t notifiers_owed; /* of accepted operations, and not yet returned */
+    alignas(2 * CACHE_LINE) atomic_bool notifiers_due;
+};
+
+/* `host` has all but the callbacks and the hold budget. `values` are those of endpoint_settings.
+ * Transports are then opened into `routes` with the endpoint's `host`, and endpoint_start ends the
+ * set-up. */
+int endpoint_create(const frond_transport_host *host, const uint64_t *values, struct logger logger,
+                    struct endpoint **created);
+int endpoint_start(struct endpoint *endpoint);
+void endpoint_destroy(struct endpoint *endpoint);
+
+static ALWAYS_INLINE void endpoint_lock(struct endpoint *endpoint, struct thread *thread)
+{
+    lock_acquire(&endpoint->lock, thread->user);
+    endpoint->holder = thread;
+}
+
+static ALWAYS_INLINE void endpoint_unlock(struct endpoint *endpoint, struct thread *thread)
+{
+    lock_release(&endpoint->lock, thread->user);
+}
+
+static inline frond_rank_state endpoint_state_of(const struct endpoint *endpoint, int peer)
+{
+    return atomic_load_explicit(&endpoint->states[peer], memory_order_relaxed);
+}
+
+#endif

@@ -1,0 +1,118 @@
+/* Pairs messages with receives, in constant time with or without wildcards.
+ *
+ * A matcher is split by tag into shards, each with a lock, so threads that use different tags share
+ * no cache line. FROND_ANY_TAG needs one order over all tags, so the first such receive merges the
+ * shards into one, for good. */
+#ifndef FROND_CORE_MATCHER_H
+#define FROND_CORE_MATCHER_H
+
+#include "base/freelist.h"
+#include "base/lock.h"
+#include "core/request.h"
+
+/* A prime, so that tags with any common stride spread out. */
+#define MATCHER_SHARDS 31U
+
+/* A message that no receive has asked for yet. What follows it depends on its kind. */
+struct unmatched {
+    struct table_entry entry; /* by source and tag; `spare` is an offer's ticket */
+    struct list in_lane;
+    /* Packed, since a flood leaves millions of these. Stamps order arrivals, and wrap around after
+     * months at the highest rate; only a merge compares them. */
+    __extension__ uint64_t stamp : 50, peer_high : 14;
+    __extension__ uint64_t size : 49, peer_low : 10, kind : 3, has_address : 1, gathers : 1;
+};
+
+/* The unmatched messages of one source, oldest first. It is in the same table as they are, under
+ * FROND_ANY_TAG. */
+struct lane {
+    struct table_entry entry;
+    struct list messages;
+    struct list in_shard; /* while it has messages */
+};
+
+struct shard {
+    alignas(2 * CACHE_LINE) struct lock lock;
+    struct table posted; /* by source and tag, wildcards and all */
+    uint64_t next_stamp;
+    size_t wildcards; /* among the posted */
+    struct list lanes;
+    struct table unmatched;
+    struct freelist spare_lanes;
+};
+
+struct matcher {
+    struct shard *shards;
+    size_t count;
+    atomic_bool merged;
+};
+
+int matcher_init(struct matcher *matcher, bool merged);
+/* It must hold no receive or message. A zeroed matcher is allowed. */
+void matcher_destroy(struct matcher *matcher);
+
+COLD void matcher_merge(struct matcher *matcher, lock_user user);
+
+/* Locks and returns the shard for a tag, which is FROND_ANY_TAG only if the matcher is merged. */
+static ALWAYS_INLINE struct shard *matcher_lock(struct matcher *matcher, frond_tag tag,
+                                                lock_user user)
+{
+    /* Relaxed: it is set with every shard locked. */
+    if (!atomic_load_explicit(&matcher->merged, memory_order_relaxed)) {
+        struct shard *shard = &matcher->shards[tag % MATCHER_SHARDS];
+        lock_acquire(&shard->lock, user);
+        if (LIKELY(!atomic_load_explicit(&matcher->merged, memory_order_relaxed)))
+            return shard;
+        lock_release(&shard->lock, user);
+    }
+    lock_acquire(&matcher->shards->lock, user);
+    return matcher->shards;
+}
+
+frond_request *shard_take_among_wildcards(struct shard *shard, int source, frond_tag tag);
+
+/* Removes the oldest posted receive that a message fits, if there is one. */
+static ALWAYS_INLINE frond_request *shard_take_receive(struct shard *shard, int source,
+                                                       frond_tag tag)
+{
+    if (UNLIKELY(shard->wildcards))
+        return shard_take_among_wildcards(shard, source, tag);
+    struct table_entry **place = table_find(&shard->posted, source, tag);
+    return *place ? request_of(table_pop(&shard->posted, place)) : NULL;
+}
+
+static inline bool is_wildcard(const struct table_entry *entry)
+{
+    return entry->rank == FROND_ANY_SOURCE || entry->tag == FROND_ANY_TAG;
+}
+
+static ALWAYS_INLINE void shard_keep_receive(struct shard *shard, frond_request *request)
+{
+    request->receive.stamp = shard->next_stamp++;
+    shard->wildcards += is_wildcard(&request->entry);
+    table_push(&shard->posted, &request->entry);
+}
+
+struct unmatched *shard_search_messages(struct shard *shard, int source, frond_tag tag);
+
+/* Removes a message that fits a receive, if there is one: the oldest from its source. With
+ * FROND_ANY_SOURCE, sources take turns. */
+static ALWAYS_INLINE struct unmatched *shard_take_message(struct shard *shard, int source,
+                                                          frond_tag tag)
+{
+    return list_empty(&shard->lanes) ? NULL : shard_search_messages(shard, source, tag);
+}
+
+/* Fails only with FROND_ERR_NOMEM. */
+int shard_keep_message(struct shard *shard, struct unmatched *message);
+
+/* Removes the posted receives that `chosen` picks, and adds them to a chain linked by entry.next.
+ * Returns how many remain. */
+size_t matcher_take_receives(struct matcher *matcher, lock_user user,
+                             bool (*chosen)(frond_request *, void *), void *arg,
+                             struct table_entry **chain);
+
+/* Removes some message, or returns NULL if there is none. */
+struct unmatched *matcher_take_any_message(struct matcher *matcher, lock_user user);
+
+#endif

@@ -1,0 +1,93 @@
+#include "core/message.h"
+
+#include "base/copy.h"
+
+#include <stdlib.h>
+
+#define BITS(count) ((UINT64_C(1) << (count)) - 1)
+
+/* What follows the record of a SHARED or GROWING message. An offer's is followed by its address. */
+struct held {
+    const void *data;
+    void *hold;
+};
+
+static size_t room_for(enum message_kind kind, size_t size, bool has_address)
+{
+    if (kind == KIND_EAGER)
+        return eager_charge(size) - RECORD_SIZE;
+    return kind != KIND_OFFER || has_address ? RECORD_ROOM_MIN : 0;
+}
+
+/* NULL for the few that are too large for one. */
+static struct freelist *list_for(struct endpoint *endpoint, size_t room)
+{
+    if (room > RECORD_ROOM_MAX)
+        return NULL;
+    return &endpoint->records[room ? __builtin_ctzll(room / RECORD_ROOM_MIN) + 1 : 0];
+}
+
+struct unmatched *record_create(struct endpoint *endpoint, const struct message *message)
+{
+    bool is_offer = message->kind == KIND_OFFER;
+    bool has_address = is_offer && message->offer.address;
+    size_t room = room_for(message->kind, message->size, has_address);
+    struct freelist *list = list_for(endpoint, room);
+    struct unmatched *record = list ? freelist_take(list) : malloc(RECORD_SIZE + room);
+    if (!record)
+        return NULL;
+    *record = (struct unmatched){.entry = {.rank = message->source,
+                                           .tag = message->tag,
+                                           .spare = is_offer ? message->offer.ticket : 0},
+                                 .stamp = endpoint->arrivals++ & BITS(50),
+                                 .size = message->size & BITS(49),
+                                 .peer_high = (uint64_t)message->peer->rank >> 10 & BITS(14),
+                                 .peer_low = (uint64_t)message->peer->rank & BITS(10),
+                                 .kind = message->kind & BITS(3),
+                                 .has_address = has_address,
+                                 .gathers = is_offer && message->offer.gathers};
+    if (message->kind == KIND_EAGER)
+        copy_bytes(record + 1, message->data, message->size);
+    else if (!is_offer)
+        *(struct held *)(record + 1) = (struct held){message->data, message->hold};
+    else if (has_address)
+        *(uint64_t *)(record + 1) = message->offer.address;
+    return record;
+}
+
+void record_destroy(struct endpoint *endpoint, struct unmatched *record)
+{
+    struct freelist *list =
+        list_for(endpoint, room_for(record->kind, record->size, record->has_address));
+    if (list)
+        freelist_give(list, record);
+    else
+        free(record);
+}
+
+struct message record_read(const struct endpoint *endpoint, const struct unmatched *record)
+{
+    /* The peer's entry was set before the record was made, and never changes. */
+    struct message message = {record->kind, record->entry.rank, record->entry.tag, record->size,
+                              endpoint->peers[record->peer_high << 10 | record->peer_low]};
+    if (message.kind == KIND_EAGER) {
+        message.data = record + 1;
+    } else if (message.kind != KIND_OFFER) {
+        message.data = ((const struct held *)(record + 1))->data;
+        message.hold = ((const struct held *)(record + 1))->hold;
+    } else {
+        message.offer.ticket = record->entry.spare;
+        message.offer.gathers = record->gathers;
+        message.offer.address = record->has_address ? *(const uint64_t *)(record + 1) : 0;
+    }
+    return message;
+}
+
+void message_dismiss(struct endpoint *endpoint, const struct message *message)
+{
+    if (message->kind == KIND_OFFER)
+        peer_tell(endpoint, message->peer, control_header(KIND_REFUSE, message->offer.ticket, 0));
+    else
+        peer_owe_credit(endpoint, message->peer,
+                        message->kind == KIND_EAGER ? eager_charge(message->size) : SHARED_CHARGE);
+}

@@ -1,0 +1,159 @@
+/* The public point-to-point calls, and the two short cuts that most sends take. */
+#include "core/p2p.h"
+
+#include "base/options.h"
+#include "core/progress.h"
+#include "core/receive.h"
+#include "core/send.h"
+
+static ALWAYS_INLINE bool copy_to_posted_receive(struct thread *thread, frond_comm *comm,
+                                                 enum space space, frond_tag tag,
+                                                 const void *buffer, size_t size)
+{
+    struct endpoint *endpoint = comm_endpoint(comm);
+    if (!endpoint->copies_to_self ||
+        atomic_load_explicit(&endpoint->envelopes_to_self, memory_order_acquire))
+        return false;
+    struct shard *shard = matcher_lock(&comm->matchers[space], tag, thread->user);
+    frond_request *receive = shard_take_receive(shard, comm->rank, tag);
+    lock_release(&shard->lock, thread->user);
+    if (!receive)
+        return false;
+    receive_fill(receive, comm->rank, tag, buffer, size);
+    request_complete(receive, thread);
+    return true;
+}
+
+/* Whether the send could be completed here and now, with no request. */
+static ALWAYS_INLINE bool send_at_once(struct thread *thread, frond_comm *comm, enum space space,
+                                       int dest, frond_tag tag, const void *buffer, size_t size)
+{
+    if (dest == comm->rank)
+        return copy_to_posted_receive(thread, comm, space, tag, buffer, size);
+    struct endpoint *endpoint = comm_endpoint(comm);
+    struct member member = comm_member(comm, dest);
+    endpoint_lock(endpoint, thread);
+    struct peer *peer = endpoint->peers[member.peer];
+    bool sent =
+        LIKELY(peer && send_can_be_inline(peer, size) && list_empty(&peer->backlog)) &&
+        !send_inline(peer, envelope_header(comm->rank, member.context | space, tag), buffer, size);
+    endpoint_unlock(endpoint, thread);
+    return sent;
+}
+
+static NOINLINE int post_to_one(struct thread *thread, frond_request *request, frond_comm *comm,
+                                enum space space, int dest, frond_tag tag, const void *buffer,
+                                size_t size, int priority)
+{
+    struct send_order order = {comm, space, buffer, size, 1, &dest, tag, priority};
+    return send_post(thread, request, &order);
+}
+
+ALWAYS_INLINE int p2p_post_send(struct thread *thread, frond_request *request, frond_comm *comm,
+                                enum space space, int dest, frond_tag tag, const void *buffer,
+                                size_t size, int priority)
+{
+    if (!send_at_once(thread, comm, space, dest, tag, buffer, size))
+        return post_to_one(thread, request, comm, space, dest, tag, buffer, size, priority);
+    request->status = (frond_status){comm->rank, FROND_OK, tag, size};
+    request_complete_in_post(request, thread);
+    return FROND_OK;
+}
+
+ALWAYS_INLINE int p2p_receive(struct thread *thread, frond_comm *comm, enum space space, int source,
+                              frond_tag tag, void *buffer, size_t size, frond_status *status)
+{
+    frond_request request;
+    request_init(&request, comm_endpoint(comm), OWNED_BY_CALL, NULL, NULL);
+    progress_enter(thread, request.endpoint);
+    receive_post(thread, &request, comm, space, source, tag, buffer, size);
+    if (!request_is_done(&request))
+        progress_until_done(thread, &request, &request);
+    progress_leave(thread);
+    return request_outcome(&request, status);
+}
+
+static ALWAYS_INLINE int check_send(const frond_comm *comm, int dest, frond_tag tag,
+                                    const void *buffer, size_t size)
+{
+    int error = comm_check_rank(comm, "destination", dest);
+    if (!error)
+        error = check_send_tag(tag);
+    return error ? error : check_buffer(buffer, size);
+}
+
+static ALWAYS_INLINE int check_receive(const frond_comm *comm, int source, const void *buffer,
+                                       size_t size)
+{
+    int error = source == FROND_ANY_SOURCE ? FROND_OK : comm_check_rank(comm, "source", source);
+    return error ? error : check_buffer(buffer, size);
+}
+
+int frond_send(frond_comm *comm, int dest, frond_tag tag, const void *buf, size_t size)
+{
+    struct thread *thread = NULL;
+    int error = comm_enter(comm, CALL_BLOCKING, &thread);
+    if (!error)
+        error = check_send(comm, dest, tag, buf, size);
+    if (error)
+        return error;
+    frond_request request;
+    request_init(&request, comm_endpoint(comm), OWNED_BY_CALL, NULL, NULL);
+    error = p2p_post_send(thread, &request, comm, SPACE_USER, dest, tag, buf, size, 0);
+    return error ? error : progress_finish_call(thread, &request, NULL);
+}
+
+int frond_recv(frond_comm *comm, int source, frond_tag tag, void *buf, size_t size,
+               frond_status *status)
+{
+    struct thread *thread = NULL;
+    int error = comm_enter(comm, CALL_BLOCKING, &thread);
+    if (!error)
+        error = check_receive(comm, source, buf, size);
+    return error ? error : p2p_receive(thread, comm, SPACE_USER, source, tag, buf, size, status);
+}
+
+int frond_isend_sized(frond_comm *comm, int dest, frond_tag tag, const void *buf, size_t size,
+                      const frond_send_opts *opts, size_t opts_size, frond_request **request)
+{
+    struct thread *thread = NULL;
+    frond_send_opts options = {0};
+    int error = comm_enter(comm, CALL_NONBLOCKING, &thread);
+    if (!error)
+        error = check_send(comm, dest, tag, buf, size);
+    if (!error)
+        error = options_read(&options, sizeof options, opts, opts_size);
+    if (error)
+        return error;
+    frond_request *send = thread_take_request(thread);
+    if (UNLIKELY(!send))
+        return FROND_ERR_NOMEM;
+    request_init(send, comm_endpoint(comm), ownership_for(request), options.notify,
+                 options.notify_arg);
+    error = p2p_post_send(thread, send, comm, SPACE_USER, dest, tag, buf, size, options.priority);
+    return request_give_handle(thread, send, request, error);
+}
+
+int frond_irecv_sized(frond_comm *comm, int source, frond_tag tag, void *buf, size_t size,
+                      const frond_recv_opts *opts, size_t opts_size, frond_request **request)
+{
+    struct thread *thread = NULL;
+    frond_recv_opts options = {0};
+    int error = comm_enter(comm, CALL_NONBLOCKING, &thread);
+    if (!error)
+        error = check_receive(comm, source, buf, size);
+    if (!error)
+        error = options_read(&options, sizeof options, opts, opts_size);
+    if (error)
+        return error;
+    /* A notifier that posts its receive again would otherwise be cancelled and run for ever. */
+    if (UNLIKELY(atomic_load_explicit(&comm_endpoint(comm)->closing, memory_order_relaxed)))
+        return FAIL(FROND_ERR_STATE, "the rank is finalizing");
+    frond_request *receive = thread_take_request(thread);
+    if (UNLIKELY(!receive))
+        return FROND_ERR_NOMEM;
+    request_init(receive, comm_endpoint(comm), ownership_for(request), options.notify,
+                 options.notify_arg);
+    receive_post(thread, receive, comm, SPACE_USER, source, tag, buf, size);
+    return request_give_handle(thread, receive, request, FROND_OK);
+}

@@ -1,0 +1,31 @@
+/* Checks and calls that the layers above share with point to point. */
+#ifndef FROND_CORE_P2P_H
+#define FROND_CORE_P2P_H
+
+#include "core/comm.h"
+
+#include <frond/p2p.h>
+
+static inline int check_buffer(const void *buffer, size_t size)
+{
+    if (UNLIKELY(size > FROND_SIZE_MAX))
+        return FAIL(FROND_ERR_ARG, "a size of %zu bytes is above the limit of 256 TiB", size);
+    if (UNLIKELY(!buffer && size))
+        return FAIL(FROND_ERR_ARG, "the buffer is NULL but its size is %zu", size);
+    return FROND_OK;
+}
+
+static inline int check_send_tag(frond_tag tag)
+{
+    return LIKELY(tag != FROND_ANY_TAG) ? FROND_OK
+                                        : FAIL(FROND_ERR_ARG, "FROND_ANY_TAG is for receives only");
+}
+
+/* The arguments have been checked. The first starts an initialized request, or refuses it with no
+ * effect. The second blocks. */
+int p2p_post_send(struct thread *thread, frond_request *request, frond_comm *comm, enum space space,
+                  int dest, frond_tag tag, const void *buffer, size_t size, int priority);
+int p2p_receive(struct thread *thread, frond_comm *comm, enum space space, int source,
+                frond_tag tag, void *buffer, size_t size, frond_status *status);
+
+#endif

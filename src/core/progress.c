@@ -1,0 +1,213 @@
+#include "core/progress.h"
+
+#include "base/wait.h"
+#include "core/completion.h"
+#include "core/departure.h"
+#include "core/send.h"
+#include "core/stream.h"
+#include "core/transfer.h"
+
+#include <sched.h>
+
+#define CHECK_PERIOD (100 * MILLISECOND)
+#define SHORTEST_NAP (50 * MICROSECOND)
+
+enum { POLLS_PER_CLOCK = 256, IDLE_TESTS_PER_YIELD = 16 };
+
+static NOINLINE bool serve_busy_peers(struct endpoint *endpoint)
+{
+    bool moved = false;
+    endpoint->holding_back = false;
+    LIST_EACH (link, &endpoint->busy) {
+        struct peer *peer = CONTAINER_OF(link, struct peer, in_busy);
+        moved |= peer_flush_notes(endpoint, peer);
+        moved |= send_flush_backlog(endpoint, peer);
+        if (list_empty(&peer->notes) && list_empty(&peer->backlog) && list_empty(&peer->streams))
+            list_remove(link);
+    }
+    moved |= stream_pump(endpoint);
+    return moved;
+}
+
+static NOINLINE void check_if_due(struct endpoint *endpoint)
+{
+    uint64_t now = clock_coarse();
+    if (now < endpoint->next_check)
+        return;
+    endpoint->next_check = now + CHECK_PERIOD;
+    for (size_t i = 0; i < endpoint->routes.count; i++) {
+        frond_transport *transport = endpoint->routes.transports[i];
+        if (transport->ops->check)
+            transport->ops->check(transport);
+    }
+    comms_reap(endpoint);
+}
+
+static bool has_transfers_to_drive(const struct endpoint *endpoint)
+{
+    return !list_empty(&endpoint->followers) || !list_empty(&endpoint->pullers);
+}
+
+static ALWAYS_INLINE bool poll_all(struct endpoint *endpoint, const frond_request *awaited,
+                                   bool read_clock)
+{
+    endpoint->awaited = awaited;
+    endpoint->satisfied = false;
+    if (read_clock || UNLIKELY(++endpoint->polls % POLLS_PER_CLOCK == 0))
+        check_if_due(endpoint);
+    bool moved = false;
+    for (size_t i = 0; i < endpoint->routes.count; i++)
+        moved |= endpoint->routes.transports[i]->ops->poll(endpoint->routes.transports[i]);
+    if (UNLIKELY(endpoint->unsettled)) {
+        departure_settle(endpoint);
+        moved = true;
+    }
+    if (UNLIKELY(!list_empty(&endpoint->busy)))
+        moved |= serve_busy_peers(endpoint);
+    if (UNLIKELY(has_transfers_to_drive(endpoint)))
+        moved |= transfer_advance(endpoint);
+    return moved;
+}
+
+NOINLINE bool progress_locked(struct endpoint *endpoint)
+{
+    return poll_all(endpoint, NULL, true);
+}
+
+void progress_self(struct endpoint *endpoint)
+{
+    frond_transport *transport = endpoint->peers[endpoint->host.rank]->transport;
+    transport->ops->poll(transport);
+    if (UNLIKELY(endpoint->unsettled))
+        departure_settle(endpoint);
+    /* Nobody else would ring for what is left over. */
+    doorbell_ring(endpoint->doorbell);
+}
+
+/* If another thread has the lock, it is making the progress for us. */
+static ALWAYS_INLINE bool step(struct endpoint *endpoint, struct thread *thread,
+                               const frond_request *awaited, bool read_clock)
+{
+    bool moved = false;
+    if (LIKELY(lock_try(&endpoint->lock, thread->user))) {
+        endpoint->holder = thread;
+        moved = poll_all(endpoint, awaited, read_clock);
+        endpoint_unlock(endpoint, thread);
+    }
+    return notifiers_run(endpoint, thread) || moved;
+}
+
+void progress_once(struct endpoint *endpoint, struct thread *thread, const frond_request *awaited)
+{
+    /* A loop of tests is a wait too, and on a crowded host the sender may need this core. */
+    if (step(endpoint, thread, awaited, true))
+        thread->idle_tests = 0;
+    else if (++thread->idle_tests % IDLE_TESTS_PER_YIELD == 0 && endpoint->host.crowded)
+        sched_yield();
+}
+
+/* How long the thread may sleep, with the doorbell set; 0 if there is work. */
+static uint64_t arm(struct endpoint *endpoint, uint64_t idle)
+{
+    if (progress_locked(endpoint))
+        return 0;
+    for (size_t i = 0; i < endpoint->routes.count; i++)
+        if (!endpoint->routes.transports[i]->ops->arm(endpoint->routes.transports[i]))
+            return 0;
+    if (endpoint->unsettled)
+        return 0;
+    if (has_transfers_to_drive(endpoint) ||
+        (endpoint->holding_back && !list_empty(&endpoint->busy)))
+        return min_size(max_size(idle / 8, SHORTEST_NAP), CHECK_PERIOD);
+    if (endpoint->troubled)
+        departure_end_lone_wait(endpoint);
+    return CHECK_PERIOD;
+}
+
+/* False if it found work instead. */
+static NOINLINE bool doze(struct endpoint *endpoint, struct thread *thread, uint64_t idle,
+                          bool (*is_over)(void *), void *arg)
+{
+    uint32_t setting = doorbell_set(endpoint->doorbell);
+    endpoint_lock(endpoint, thread);
+    uint64_t timeout = arm(endpoint, idle);
+    endpoint_unlock(endpoint, thread);
+    if (!timeout || endpoint->notifiers_due || is_over(arg))
+        return false;
+    if (setting != thread->bell_setting)
+        timeout = min_size(timeout, DOORBELL_FIRST_SLEEP);
+    thread->bell_setting = setting;
+    doorbell_sleep(endpoint->doorbell, setting, timeout);
+    return true;
+}
+
+static enum wait_company company(const struct endpoint *endpoint)
+{
+    if (endpoint->host.crowded)
+        return WAIT_CROWDED;
+    return atomic_load_explicit(&thread_count, memory_order_relaxed) > 1 ? WAIT_AMONG_THREADS
+                                                                         : WAIT_ALONE;
+}
+
+static ALWAYS_INLINE void wait_until(struct endpoint *endpoint, struct thread *thread,
+                                     const frond_request *awaited, bool (*is_over)(void *),
+                                     void *arg)
+{
+    struct waiter waiter = {0};
+    enum wait_step last = WAIT_SPUN;
+    while (!is_over(arg)) {
+        if (step(endpoint, thread, awaited, last != WAIT_SPUN)) {
+            waiter = (struct waiter){0};
+            last = WAIT_SPUN;
+            continue;
+        }
+        last = waiter_pause(&waiter, company(endpoint));
+        if (last == WAIT_SHOULD_SLEEP && !doze(endpoint, thread, waiter.idle, is_over, arg))
+            waiter = (struct waiter){0};
+    }
+}
+
+void progress_until(struct endpoint *endpoint, struct thread *thread, const frond_request *awaited,
+                    bool (*is_over)(void *), void *arg)
+{
+    wait_until(endpoint, thread, awaited, is_over, arg);
+}
+
+static bool is_done(void *request)
+{
+    return request_is_done(request);
+}
+
+NOINLINE void progress_until_done(struct thread *thread, frond_request *request,
+                                  const frond_request *awaited)
+{
+    wait_until(request->endpoint, thread, awaited, is_done, request);
+}
+
+int frond_progress(frond_comm *comm)
+{
+    struct thread *thread = NULL;
+    int error = comm_enter(comm, CALL_NONBLOCKING, &thread);
+    if (error)
+        return error;
+    progress_enter(thread, comm_endpoint(comm));
+    progress_once(comm_endpoint(comm), thread, NULL);
+    progress_leave(thread);
+    return FROND_OK;
+}
+
+int frond_check_peer(frond_comm *comm, int rank)
+{
+    struct thread *thread = NULL;
+    int error = comm_enter(comm, CALL_NONBLOCKING, &thread);
+    if (!error)
+        error = comm_check_rank(comm, "rank", rank);
+    if (error)
+        return error;
+    struct endpoint *endpoint = comm_endpoint(comm);
+    endpoint_lock(endpoint, thread);
+    progress_locked(endpoint);
+    bool dead = endpoint_state_of(endpoint, comm_member(comm, rank).peer) == FROND_RANK_DEAD;
+    endpoint_unlock(endpoint, thread);
+    return dead ? FAIL(FROND_ERR_PEER, "rank %d has died", rank) : FROND_OK;
+}

@@ -1,0 +1,48 @@
+/* Moving operations along, and waiting for them. */
+#ifndef FROND_CORE_PROGRESS_H
+#define FROND_CORE_PROGRESS_H
+
+#include "core/endpoint.h"
+
+/* With the endpoint's lock held; no notifier runs. The first returns whether anything happened. The
+ * second delivers what the rank has sent to itself. */
+bool progress_locked(struct endpoint *endpoint);
+void progress_self(struct endpoint *endpoint);
+
+/* For calls that must not block. */
+void progress_once(struct endpoint *endpoint, struct thread *thread, const frond_request *awaited);
+
+/* Returns once `is_over` is true. Whatever makes it so must ring the endpoint's doorbell. Polling
+ * pauses to ask it when `awaited`, if not NULL, completes. */
+void progress_until(struct endpoint *endpoint, struct thread *thread, const frond_request *awaited,
+                    bool (*is_over)(void *), void *arg);
+
+void progress_until_done(struct thread *thread, frond_request *request,
+                         const frond_request *awaited);
+
+/* From here until progress_leave, frond_finalize in another thread frees nothing. */
+static ALWAYS_INLINE void progress_enter(struct thread *thread, struct endpoint *endpoint)
+{
+    if (!thread->in_notifier)
+        atomic_store_explicit(&thread->waiting_in, endpoint, memory_order_relaxed);
+}
+
+static ALWAYS_INLINE void progress_leave(struct thread *thread)
+{
+    if (!thread->in_notifier)
+        atomic_store_explicit(&thread->waiting_in, NULL, memory_order_release);
+}
+
+/* Waits for the request of a blocking call, and returns its error. */
+static ALWAYS_INLINE int progress_finish_call(struct thread *thread, frond_request *request,
+                                              frond_status *status)
+{
+    if (!request_is_done(request)) {
+        progress_enter(thread, request->endpoint);
+        progress_until_done(thread, request, request);
+        progress_leave(thread);
+    }
+    return request_outcome(request, status);
+}
+
+#endif

@@ -1,0 +1,117 @@
+/* What ranks say to each other, over any transport.
+ *
+ * Every message begins with an envelope, which is what matching sees. Its payload comes in one of
+ * three ways:
+ *   with the envelope     EAGER; an unmatched one is copied, against the sender's credit
+ *   in shared memory      SHARED or GROWING; an unmatched one stays there
+ *   after the match       OFFER, then ACCEPT, CHUNKs and FINISH; it stays in the sender's buffer */
+#ifndef FROND_CORE_PROTOCOL_H
+#define FROND_CORE_PROTOCOL_H
+
+#include "base/compiler.h"
+
+#include <frond/request.h>
+#include <frond/transport.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+
+enum message_kind {
+    /* Envelopes: a source, a context and a tag. */
+    KIND_EAGER,
+    KIND_SHARED,  /* a holdable fragment */
+    KIND_GROWING, /* a holdable fragment with a struct growing, still being filled */
+    KIND_OFFER,   /* a struct offer */
+    /* The rest: a ticket and a value. */
+    KIND_ACCEPT, /* stream this many bytes */
+    KIND_CHUNK,  /* the bytes at this offset */
+    KIND_FINISH, /* the receiver has all that it wants */
+    KIND_REFUSE, /* no receive will ever match */
+    KIND_CREDIT  /* returns the ticket's worth of window and the value's worth of credit */
+};
+
+#define PROTOCOL_RANKS_MAX (1 << 24)
+
+struct growing {
+    alignas(CACHE_LINE) atomic_size_t filled;
+    alignas(CACHE_LINE) char bytes[];
+};
+
+struct offer {
+    uint64_t size;
+    uint64_t address; /* from which the receiver may get the payload itself, or 0 */
+    uint32_t ticket;
+    uint16_t gathers;      /* the sender may wait for other destinations before it streams */
+    uint16_t sender_waits; /* the send is a blocking call */
+};
+
+static inline frond_header envelope_header(int source, uint32_t context, frond_tag tag)
+{
+    return (frond_header){{KIND_EAGER | (uint64_t)source << 8 | (uint64_t)context << 32, tag}};
+}
+
+static inline frond_header envelope_of_kind(frond_header eager, enum message_kind kind)
+{
+    eager.word[0] |= kind;
+    return eager;
+}
+
+static inline frond_header control_header(enum message_kind kind, uint32_t ticket, uint64_t value)
+{
+    return (frond_header){{kind | (uint64_t)ticket << 32, value}};
+}
+
+static inline enum message_kind header_kind(frond_header header)
+{
+    return (enum message_kind)(header.word[0] & 0xff);
+}
+
+static inline int header_source(frond_header header)
+{
+    return (int)((uint32_t)header.word[0] >> 8);
+}
+
+static inline uint32_t header_context(frond_header header)
+{
+    return (uint32_t)(header.word[0] >> 32);
+}
+
+static inline uint32_t header_ticket(frond_header header)
+{
+    return header_context(header);
+}
+
+static inline uint64_t header_value(frond_header header)
+{
+    return header.word[1];
+}
+
+/* A receiver keeps an unmatched message in a record of this size, followed by room for a payload
+ * that is rounded up to a power of two. A sender's credit is charged just that. */
+#define RECORD_SIZE     64U
+#define RECORD_ROOM_MIN 16U
+#define RECORD_ROOM_MAX 16384U /* the most that comes from a free list */
+
+static inline size_t eager_charge(size_t size)
+{
+    if (size <= RECORD_ROOM_MIN)
+        return RECORD_SIZE + RECORD_ROOM_MIN;
+    return RECORD_SIZE +
+           (size > RECORD_ROOM_MAX ? size : (size_t)2 << (63 - __builtin_clzll(size - 1)));
+}
+
+#define SHARED_CHARGE (RECORD_SIZE + RECORD_ROOM_MIN)
+
+/* Counts a fragment's overhead, so that a window of tiny chunks is no larger than one of big. */
+static inline size_t chunk_charge(size_t size)
+{
+    return size + 2048;
+}
+
+/* How long a stream waits for a destination that lags, before it goes on and writes that one's
+ * chunks again later: about what the writing would cost. In nanoseconds. */
+static inline uint64_t stream_patience(size_t size)
+{
+    return min_size(size / 4, 20000000);
+}
+
+#endif

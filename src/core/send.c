@@ -1,0 +1,315 @@
+#include "core/send.h"
+
+#include "base/copy.h"
+#include "core/completion.h"
+#include "core/departure.h"
+#include "core/progress.h"
+
+#include <stdlib.h>
+
+enum {
+    /* Up to this size, a copy for each destination costs less than a fragment for all. */
+    UNSHARED_MAX = 256,
+    /* Receivers follow a larger payload while it is written, this much at a time. */
+    SLICE = 8192,
+    /* A smaller offer has no address, so that the receiver's record is as small as can be. */
+    PULL_MIN = 4096
+};
+
+static bool is_self(const struct endpoint *endpoint, const struct peer *peer)
+{
+    return peer->rank == endpoint->host.rank;
+}
+
+static void count_announced(struct send *send)
+{
+    if (--send->unannounced == 0 && send->shared)
+        send->shared_on->ops->free(send->shared_on, send->shared);
+}
+
+static void count_finished(struct endpoint *endpoint, frond_request *request)
+{
+    struct send *send = &request->send;
+    if (--send->unfinished)
+        return;
+    if (send->deliveries != &send->only)
+        free(send->deliveries);
+    endpoint->sends--;
+    endpoint->lost_sends += request->status.error && request->detached && !request->notify;
+    request_complete_locked(endpoint, request);
+}
+
+static void finish(struct endpoint *endpoint, struct delivery *delivery, int error,
+                   const char *cause)
+{
+    frond_request *request = delivery->request;
+    if (request->send.results)
+        request->send.results[delivery->index] = error;
+    if (UNLIKELY(error) && request->send.missed++ == 0) {
+        request->status.error = error;
+        request->status.source = delivery->dest;
+        request->cause = cause;
+    }
+    count_finished(endpoint, request);
+}
+
+static void fail_unannounced(struct endpoint *endpoint, struct delivery *delivery, int error)
+{
+    if (is_self(endpoint, delivery->peer))
+        atomic_fetch_sub_explicit(&endpoint->envelopes_to_self, 1, memory_order_relaxed);
+    count_announced(&delivery->request->send);
+    finish(endpoint, delivery, error, departure_cause(endpoint, delivery->peer->rank));
+}
+
+void send_end_offer(struct endpoint *endpoint, struct delivery *delivery, int error,
+                    const char *cause)
+{
+    delivery->request->send.unanswered -= !delivery->accepted;
+    list_remove(&delivery->queued);
+    list_remove(&delivery->sibling);
+    finish(endpoint, delivery, error, cause);
+}
+
+void send_fail_all(struct endpoint *endpoint, struct peer *peer)
+{
+    int error = departure_error(endpoint);
+    LIST_EACH (link, &peer->backlog) {
+        list_remove(link);
+        fail_unannounced(endpoint, CONTAINER_OF(link, struct delivery, queued), error);
+    }
+    for (struct table_entry *next, *entry = table_drain(&peer->offers); entry; entry = next) {
+        next = entry->next;
+        send_end_offer(endpoint, CONTAINER_OF(entry, struct delivery, entry), error,
+                       departure_cause(endpoint, peer->rank));
+    }
+}
+
+static int send_shared(struct peer *peer, frond_header envelope, const struct send *send)
+{
+    int error = peer->transport->ops->send(
+        peer->transport, peer->rank, envelope_of_kind(envelope, send->shared_kind), send->shared);
+    if (!error)
+        peer->credit -= SHARED_CHARGE;
+    return error;
+}
+
+static int send_copy(struct peer *peer, frond_header envelope, const void *buffer, size_t size)
+{
+    if (size <= peer->inline_limit)
+        return send_inline(peer, envelope, buffer, size);
+    frond_transport *transport = peer->transport;
+    frond_fragment *fragment = NULL;
+    int error = transport->ops->allocate(transport, size, 1, false, &fragment);
+    if (error)
+        return error;
+    copy_bytes(fragment->data, buffer, size);
+    error = transport->ops->send(transport, peer->rank, envelope, fragment);
+    transport->ops->free(transport, fragment);
+    if (!error)
+        peer->credit -= eager_charge(size);
+    return error;
+}
+
+static int send_offer(struct peer *peer, struct delivery *delivery)
+{
+    frond_request *request = delivery->request;
+    struct send *send = &request->send;
+    do
+        peer->last_ticket++;
+    while (*table_find(&peer->offers, 0, peer->last_ticket));
+    /* A sender in a blocking call will be there to stream. */
+    bool may_pull =
+        peer->transport->prefers_get || (!request->blocking && request->status.size >= PULL_MIN);
+    struct offer offer = {request->status.size, may_pull ? (uintptr_t)send->buffer : 0,
+                          peer->last_ticket, send->deliveries != &send->only, request->blocking};
+    int error = peer->transport->ops->send_inline(peer->transport, peer->rank,
+                                                  envelope_of_kind(delivery->envelope, KIND_OFFER),
+                                                  &offer, sizeof offer);
+    if (error)
+        return error;
+    delivery->entry = (struct table_entry){.tag = offer.ticket};
+    table_push(&peer->offers, &delivery->entry);
+    list_init(&delivery->sibling);
+    delivery->accepted = false;
+    send->unanswered++;
+    return FROND_OK;
+}
+
+/* Sends the envelope in the best way that credit allows. False if the link is full. */
+static bool announce(struct endpoint *endpoint, struct delivery *delivery)
+{
+    struct peer *peer = delivery->peer;
+    struct send *send = &delivery->request->send;
+    size_t size = delivery->request->status.size;
+    bool offered = false;
+    int error;
+    if (UNLIKELY(endpoint_state_of(endpoint, peer->rank) >= FROND_RANK_DONE)) {
+        error = departure_error(endpoint);
+    } else if (send->shared_on == peer->transport && peer->credit >= SHARED_CHARGE) {
+        error = send_shared(peer, delivery->envelope, send);
+    } else if (size <= peer->copy_limit && peer->credit >= eager_charge(size)) {
+        error = send_copy(peer, delivery->envelope, send->buffer, size);
+    } else {
+        error = send_offer(peer, delivery);
+        offered = true;
+    }
+    if (error == FROND_ERR_AGAIN)
+        return false;
+    list_remove(&delivery->queued);
+    if (UNLIKELY(error)) {
+        fail_unannounced(endpoint, delivery, error);
+        return true;
+    }
+    count_announced(send);
+    if (!offered)
+        finish(endpoint, delivery, FROND_OK, NULL);
+    return true;
+}
+
+bool send_flush_backlog(struct endpoint *endpoint, struct peer *peer)
+{
+    bool sent = false;
+    while (!list_empty(&peer->backlog) &&
+           announce(endpoint, CONTAINER_OF(peer->backlog.next, struct delivery, queued)))
+        sent = true;
+    return sent;
+}
+
+/* What the destinations of a send have in common. */
+struct survey {
+    frond_transport *sharing;
+    size_t sharers, to_self;
+    bool congested;
+};
+
+static int address(struct endpoint *endpoint, frond_request *request,
+                   const struct send_order *order, struct survey *survey)
+{
+    size_t charge = eager_charge(min_size(order->size, RECORD_ROOM_MAX));
+    for (size_t turn = 0; turn < order->count; turn++) {
+        uint32_t index = order->turns ? order->turns[turn] : (uint32_t)turn;
+        struct member member = comm_member(order->comm, order->dests[index]);
+        struct peer *peer = peer_get(endpoint, member.peer);
+        if (!peer)
+            return FROND_ERR_NOMEM;
+        struct delivery *delivery = &request->send.deliveries[turn];
+        delivery->request = request;
+        delivery->peer = peer;
+        delivery->envelope = envelope_header(order->comm->rank, member.context | order->space,
+                                             order->tags ? order->tags[index] : order->tag);
+        delivery->dest = order->dests[index];
+        delivery->priority = order->priorities ? order->priorities[index] : order->priority;
+        delivery->index = index;
+        list_init(&delivery->queued);
+        if (peer->transport->shares_memory && !survey->sharing)
+            survey->sharing = peer->transport;
+        survey->sharers += peer->transport == survey->sharing;
+        survey->to_self += is_self(endpoint, peer);
+        survey->congested |= !list_empty(&peer->backlog) || peer->credit < charge;
+    }
+    return FROND_OK;
+}
+
+static bool is_worth_sharing(const struct endpoint *endpoint, const struct survey *survey,
+                             size_t size)
+{
+    if (survey->sharers > 1)
+        return size > UNSHARED_MAX && size <= endpoint->mcast_eager_limit;
+    return survey->sharing && size > survey->sharing->max_inline && size <= endpoint->eager_limit;
+}
+
+/* With no room in the budget, the payload stays where it is and is offered instead. */
+static void share(struct endpoint *endpoint, struct send *send, const struct survey *survey,
+                  size_t size)
+{
+    /* On a crowded host, a receiver that followed the writing would only take the writer's core. */
+    bool growing = size > SLICE && !endpoint->host.crowded;
+    frond_transport *transport = survey->sharing;
+    if (transport->ops->allocate(transport, size + (growing ? sizeof(struct growing) : 0),
+                                 survey->sharers, true, &send->shared))
+        return;
+    send->shared_on = transport;
+    send->shared_kind = growing ? KIND_GROWING : KIND_SHARED;
+    if (growing) {
+        atomic_init(&((struct growing *)send->shared->data)->filled, 0);
+        return;
+    }
+    struct thread *thread = endpoint->holder;
+    endpoint_unlock(endpoint, thread);
+    copy_bytes(send->shared->data, send->buffer, size);
+    endpoint_lock(endpoint, thread);
+}
+
+static void grow(struct endpoint *endpoint, const struct send *send, size_t size)
+{
+    struct thread *thread = endpoint->holder;
+    struct growing *growing = send->shared->data;
+    endpoint_unlock(endpoint, thread);
+    for (size_t filled = 0; filled < size;) {
+        size_t slice = min_size(size - filled, SLICE);
+        copy_bytes(growing->bytes + filled, send->buffer + filled, slice);
+        filled += slice;
+        atomic_store_explicit(&growing->filled, filled, memory_order_release);
+    }
+    endpoint_lock(endpoint, thread);
+}
+
+static void start(struct endpoint *endpoint, frond_request *request, size_t count,
+                  const struct survey *survey)
+{
+    struct send *send = &request->send;
+    size_t size = request->status.size;
+    request_accept(request);
+    endpoint->sends++;
+    if (survey->to_self)
+        atomic_fetch_add_explicit(&endpoint->envelopes_to_self, survey->to_self,
+                                  memory_order_relaxed);
+    /* Credit or room may have come back, unseen by a program that only posts. */
+    if (survey->congested)
+        progress_locked(endpoint);
+    if (is_worth_sharing(endpoint, survey, size))
+        share(endpoint, send, survey, size);
+    for (struct delivery *delivery = send->deliveries; count--; delivery++) {
+        struct peer *peer = delivery->peer;
+        if (list_empty(&peer->backlog) && announce(endpoint, delivery))
+            continue;
+        list_append(&peer->backlog, &delivery->queued);
+        peer_mark_busy(endpoint, peer);
+    }
+    if (send->shared && send->shared_kind == KIND_GROWING)
+        grow(endpoint, send, size);
+    if (survey->to_self)
+        progress_self(endpoint);
+    count_announced(send);
+    count_finished(endpoint, request);
+}
+
+int send_post(struct thread *thread, frond_request *request, const struct send_order *order)
+{
+    struct endpoint *endpoint = request->endpoint;
+    struct send *send = &request->send;
+    struct delivery *deliveries =
+        order->count > 1 ? malloc(order->count * sizeof *deliveries) : &send->only;
+    if (!deliveries)
+        return FAIL_NOMEM("the list of destinations");
+    request->is_send = true;
+    request->status = (frond_status){order->comm->rank, FROND_OK, order->tag, order->size};
+    memset(send, 0, offsetof(struct send, only));
+    send->buffer = order->buffer;
+    send->deliveries = deliveries;
+    send->results = order->results;
+    send->unfinished = send->unannounced = order->count + 1;
+    list_init(&send->streams);
+
+    struct survey survey = {0};
+    endpoint_lock(endpoint, thread);
+    int error = endpoint->own_state == FROND_RANK_ACTIVE || endpoint->broken
+                    ? address(endpoint, request, order, &survey)
+                    : FAIL(FROND_ERR_STATE, "the rank is finalizing");
+    if (!error)
+        start(endpoint, request, order->count, &survey);
+    endpoint_unlock(endpoint, thread);
+    if (error && order->count > 1)
+        free(deliveries);
+    return error;
+}

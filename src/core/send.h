@@ -1,0 +1,55 @@
+/* Sending one payload to a list of ranks. A plain send is a list of one. */
+#ifndef FROND_CORE_SEND_H
+#define FROND_CORE_SEND_H
+
+#include "core/comm.h"
+#include "core/peer.h"
+
+/* The arguments have been checked. Only `buffer` and `results` outlive send_post. */
+struct send_order {
+    frond_comm *comm;
+    enum space space;
+    const void *buffer;
+    size_t size, count;
+    const int *dests;
+    frond_tag tag;
+    int priority;
+    /* Each is NULL or has `count` entries. `turns` gives the order in which to serve the list. */
+    const frond_tag *tags;
+    const int *priorities;
+    const uint32_t *turns;
+    int *results;
+};
+
+/* Starts an initialized request, or refuses it with no effect. */
+int send_post(struct thread *thread, frond_request *request, const struct send_order *order);
+
+/* The rest needs the endpoint's lock. */
+
+/* Sends the envelopes that the link has room for, and returns whether there was one. */
+bool send_flush_backlog(struct endpoint *endpoint, struct peer *peer);
+
+/* Ends a delivery whose offer has been taken out of its peer's table. */
+void send_end_offer(struct endpoint *endpoint, struct delivery *delivery, int error,
+                    const char *cause);
+
+/* Fails everything that is on its way to a peer that has gone. */
+void send_fail_all(struct endpoint *endpoint, struct peer *peer);
+
+static inline bool send_can_be_inline(const struct peer *peer, size_t size)
+{
+    return size <= peer->inline_limit && eager_charge(size) <= peer->credit;
+}
+
+/* FROND_ERR_AGAIN if the link is full. */
+static ALWAYS_INLINE int send_inline(struct peer *peer, frond_header envelope, const void *buffer,
+                                     size_t size)
+{
+    int error =
+        peer->transport->ops->send_inline(peer->transport, peer->rank, envelope, buffer, size);
+    if (LIKELY(!error))
+        peer->credit -= eager_charge(size);
+    return error;
+}
+
+#endif

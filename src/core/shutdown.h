@@ -1,0 +1,10 @@
+#ifndef FROND_CORE_SHUTDOWN_H
+#define FROND_CORE_SHUTDOWN_H
+
+#include "core/endpoint.h"
+
+/* Brings every operation to an end, and returns when every other rank has done so or died. The
+ * endpoint can then be destroyed. FROND_ERR_STATE if another thread has begun this. */
+int shutdown_run(struct endpoint *endpoint, struct thread *thread);
+
+#endif

@@ -1,0 +1,165 @@
+#include "core/thread.h"
+
+#include "base/error.h"
+#include "base/freelist.h"
+#include "base/wait.h"
+
+#include <pthread.h>
+
+_Atomic frond_tsd_key thread_key;
+atomic_int thread_count;
+
+static atomic_bool abandoned;
+
+/* Taken before the lock of thread-specific data. */
+static pthread_mutex_t start_mutex = PTHREAD_MUTEX_INITIALIZER;
+static int starts;
+
+/* The pool belongs to the process, since a program may release a request after its job is over. */
+static struct {
+    pthread_mutex_t mutex; /* taken last */
+    struct freelist list;
+    size_t taken;
+} pool = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+
+static void pool_give_locked(frond_request *request)
+{
+    freelist_give(&pool.list, request);
+    if (--pool.taken == 0)
+        freelist_clear(&pool.list);
+}
+
+void pool_give_request(frond_request *request)
+{
+    pthread_mutex_lock(&pool.mutex);
+    pool_give_locked(request);
+    pthread_mutex_unlock(&pool.mutex);
+}
+
+NOINLINE bool thread_refill(struct thread *thread)
+{
+    pthread_mutex_lock(&pool.mutex);
+    if (!pool.list.item_size)
+        freelist_init(&pool.list, round_up(sizeof(frond_request), CACHE_LINE), SIZE_MAX,
+                      THREAD_BATCH);
+    /* In the pool's order, which is that of their addresses at first. */
+    struct table_entry **end = &thread->cache;
+    for (frond_request *request;
+         thread->cached < THREAD_BATCH && (request = freelist_take(&pool.list));) {
+        *end = &request->entry;
+        end = &request->entry.next;
+        thread->cached++;
+        pool.taken++;
+    }
+    *end = NULL;
+    pthread_mutex_unlock(&pool.mutex);
+    return thread->cache != NULL;
+}
+
+static void give_back(struct thread *thread, size_t count)
+{
+    pthread_mutex_lock(&pool.mutex);
+    for (; count; count--, thread->cached--) {
+        struct table_entry *entry = thread->cache;
+        thread->cache = entry->next;
+        pool_give_locked(request_of(entry));
+    }
+    pthread_mutex_unlock(&pool.mutex);
+}
+
+NOINLINE void thread_spill(struct thread *thread)
+{
+    give_back(thread, THREAD_BATCH);
+}
+
+static void thread_init(void *block)
+{
+    struct thread *thread = block;
+    thread->user = lock_user_create();
+    atomic_fetch_add(&thread_count, 1);
+}
+
+static void thread_fini(void *block)
+{
+    struct thread *thread = block;
+    if (abandoned)
+        return;
+    give_back(thread, thread->cached);
+    lock_user_destroy(thread->user);
+    atomic_fetch_sub(&thread_count, 1);
+}
+
+int thread_enrol(struct thread **thread)
+{
+    if (abandoned)
+        return FAIL(FROND_ERR_STATE, "a forked child of a rank cannot use frond");
+    int error = thread_key == FROND_TSD_INVALID_KEY ? FROND_OK : frond_tsd_allocate();
+    if (error)
+        return error;
+    *thread = thread_find();
+    return *thread ? FROND_OK : FAIL(FROND_ERR_STATE, "the job has been finalized");
+}
+
+static int create_key(void)
+{
+    int error = frond_tsd_init();
+    if (error)
+        return error;
+    thread_key = frond_tsd_create_key(sizeof(struct thread), thread_init, thread_fini);
+    if (thread_key != FROND_TSD_INVALID_KEY)
+        return FROND_OK;
+    frond_tsd_fini();
+    return FROND_ERR_NOMEM;
+}
+
+int threads_start(void)
+{
+    pthread_mutex_lock(&start_mutex);
+    int error = starts ? FROND_OK : create_key();
+    starts += !error;
+    pthread_mutex_unlock(&start_mutex);
+    return error;
+}
+
+void threads_stop(void)
+{
+    pthread_mutex_lock(&start_mutex);
+    if (--starts == 0) {
+        frond_tsd_delete_key(atomic_exchange(&thread_key, FROND_TSD_INVALID_KEY));
+        frond_tsd_fini();
+    }
+    pthread_mutex_unlock(&start_mutex);
+}
+
+void threads_abandon(void)
+{
+    abandoned = true;
+    thread_key = FROND_TSD_INVALID_KEY;
+}
+
+bool threads_are_abandoned(void)
+{
+    return abandoned;
+}
+
+struct search {
+    const struct endpoint *endpoint;
+    bool found;
+};
+
+static void look_for_waiter(void *block, void *arg)
+{
+    struct thread *thread = block;
+    struct search *search = arg;
+    search->found |= thread != thread_find() && thread->waiting_in == search->endpoint;
+}
+
+void threads_see_out(const struct endpoint *endpoint)
+{
+    for (unsigned tries = 0;; wait_back_off(tries++)) {
+        struct search search = {endpoint, false};
+        frond_tsd_visit(thread_key, look_for_waiter, &search);
+        if (!search.found)
+            return;
+    }
+}

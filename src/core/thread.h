@@ -1,0 +1,72 @@
+/* What the library keeps for each thread that calls it: above all, a cache of requests. */
+#ifndef FROND_CORE_THREAD_H
+#define FROND_CORE_THREAD_H
+
+#include "base/lock.h"
+#include "core/request.h"
+
+#include <frond/tsd.h>
+
+/* Requests move between a thread and the process's pool in batches of this many. */
+#define THREAD_BATCH ((size_t)128)
+
+struct thread {
+    lock_user user;
+    bool in_notifier;
+    unsigned idle_tests;
+    uint32_t bell_setting; /* that of the last sleep */
+    /* Set while the thread waits, so that frond_finalize can let it get out first. */
+    _Atomic(struct endpoint *) waiting_in;
+    struct table_entry *cache;
+    size_t cached;
+};
+
+/* Invalid without a job and in a forked child, so that one test of thread_find covers these. */
+extern _Atomic frond_tsd_key thread_key;
+extern atomic_int thread_count;
+
+/* Counted, once for each endpoint. */
+int threads_start(void);
+void threads_stop(void);
+
+/* For a child that was forked during a job. Async-signal-safe. */
+void threads_abandon(void);
+bool threads_are_abandoned(void);
+
+/* Returns once no other thread waits in `endpoint`. */
+void threads_see_out(const struct endpoint *endpoint);
+
+/* NULL until the thread has been through thread_enrol. */
+static ALWAYS_INLINE struct thread *thread_find(void)
+{
+    return frond_tsd_get(atomic_load_explicit(&thread_key, memory_order_acquire));
+}
+
+COLD int thread_enrol(struct thread **thread);
+
+bool thread_refill(struct thread *thread);
+void thread_spill(struct thread *thread);
+
+/* Uninitialized. NULL if there is no memory. */
+static ALWAYS_INLINE frond_request *thread_take_request(struct thread *thread)
+{
+    if (UNLIKELY(!thread->cache) && !thread_refill(thread))
+        return NULL;
+    struct table_entry *entry = thread->cache;
+    thread->cache = entry->next;
+    thread->cached--;
+    return request_of(entry);
+}
+
+static ALWAYS_INLINE void thread_give_request(struct thread *thread, frond_request *request)
+{
+    request->entry.next = thread->cache;
+    thread->cache = &request->entry;
+    if (UNLIKELY(++thread->cached > 64 * THREAD_BATCH))
+        thread_spill(thread);
+}
+
+/* For a request that has outlived its job, or a thread that cannot be enrolled. */
+void pool_give_request(frond_request *request);
+
+#endif

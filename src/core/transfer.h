@@ -1,0 +1,24 @@
+/* Receives that have matched and still need their payload. Everything here needs the endpoint's
+ * lock.
+ *
+ * A follower copies from shared memory, as far as the sender has written. An accepted offer is
+ * filled from the front by the sender's chunks. While none come, because the sender is busy outside
+ * the library, the receiver also pulls from the back with the transport's get. */
+#ifndef FROND_CORE_TRANSFER_H
+#define FROND_CORE_TRANSFER_H
+
+#include "core/message.h"
+
+/* For any kind but EAGER. Takes over the message's hold. */
+void transfer_start(struct endpoint *endpoint, frond_request *request,
+                    const struct message *message);
+
+void transfer_take_chunk(struct endpoint *endpoint, struct peer *peer, const frond_arrival *chunk);
+
+/* Copies a piece for a follower and for a puller, and returns whether it could. */
+bool transfer_advance(struct endpoint *endpoint);
+
+/* Fails the offers that were accepted from a peer that has gone. */
+void transfer_fail_all(struct endpoint *endpoint, struct peer *peer);
+
+#endif

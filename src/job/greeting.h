@@ -1,0 +1,12 @@
+/* The first thing that ranks tell each other. */
+#ifndef FROND_JOB_GREETING_H
+#define FROND_JOB_GREETING_H
+
+#include "base/settings.h"
+#include "boot/boot.h"
+
+/* Collective. Checks that all ranks have the same version and agree on the settings that they must,
+ * and finds out whether they outnumber the cores that they may use. */
+int greeting_exchange(struct boot *boot, const struct settings *settings, bool *crowded);
+
+#endif

@@ -1,0 +1,183 @@
+/* Joining and leaving a job: picks a bootstrap, opens transports, and wires the parts together. */
+#include "base/options.h"
+#include "core/comm.h"
+#include "core/shutdown.h"
+#include "job/catalog.h"
+#include "job/greeting.h"
+
+#include <frond/job.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+struct job {
+    struct boot *boot;
+    struct endpoint *endpoint;
+    int *hosts;
+};
+
+/* A process is one rank of one job at a time. */
+static struct job job;
+static atomic_bool joined;
+
+static void abandon_in_child(void)
+{
+    if (!joined || threads_are_abandoned())
+        return;
+    threads_abandon();
+    if (job.endpoint)
+        routes_abandon(&job.endpoint->routes);
+    if (job.boot)
+        job.boot->ops->abandon(job.boot);
+}
+
+static int fork_handler_error;
+
+static void install_fork_handler(void)
+{
+    fork_handler_error = pthread_atfork(NULL, NULL, abandon_in_child);
+}
+
+static int read_settings(const frond_init_opts *options, struct settings *settings)
+{
+    catalog_declare_settings(settings);
+    /* `frond run` has already warned, and otherwise one rank is enough. */
+    int error = settings_read_environment(settings, job.boot->rank == 0 && !job.boot->launcher_pid);
+    for (const char *const *line = options->settings; !error && line && *line; line++)
+        error = settings_assign(settings, *line, SETTING_FROM_CODE, NULL);
+    return error;
+}
+
+static int exchange(void *boot, const void *mine, size_t size, void *all)
+{
+    return ((struct boot *)boot)->ops->exchange(boot, mine, size, all);
+}
+
+static int intact(void *boot)
+{
+    return ((struct boot *)boot)->ops->intact(boot);
+}
+
+static int create_endpoint(const struct settings *settings)
+{
+    struct boot *boot = job.boot;
+    /* Every bootstrap starts its ranks on one host, whose lowest rank is 0. */
+    job.hosts = calloc((size_t)boot->size, sizeof *job.hosts);
+    if (!job.hosts)
+        return FAIL_NOMEM("the table of hosts");
+    frond_transport_host host = {.rank = boot->rank,
+                                 .size = boot->size,
+                                 .hosts = job.hosts,
+                                 .launcher_pid = boot->launcher_pid,
+                                 .boot = boot,
+                                 .exchange = exchange,
+                                 .intact = intact};
+    int error = greeting_exchange(boot, settings, &host.crowded);
+    if (error)
+        return error;
+    struct logger logger = {boot->rank, (enum log_level)settings_of(settings, log_settings)[0]};
+    return endpoint_create(&host, settings_of(settings, endpoint_settings), logger, &job.endpoint);
+}
+
+static int open_transports(struct endpoint *endpoint, const struct settings *settings)
+{
+    int error = FROND_OK;
+    for (size_t i = 0; !error && catalog_transports[i]; i++) {
+        const frond_transport_ops *ops = catalog_transports[i];
+        bool needless = endpoint->host.size == 1 && routes_select(&endpoint->routes, 0);
+        if (catalog_transport_enabled(settings, i) && !needless)
+            error = routes_open(&endpoint->routes, ops, &endpoint->host,
+                                settings_of(settings, ops->settings));
+    }
+    return error;
+}
+
+static void log_choices(const struct endpoint *endpoint)
+{
+    const frond_transport_host *host = &endpoint->host;
+    if (endpoint->logger.level < LOG_INFO)
+        return;
+    log_write(&endpoint->logger, LOG_INFO, "one of %d; bootstrap: %s; %s", host->size,
+              job.boot->ops->name,
+              host->crowded ? "ranks outnumber cores" : "there is a core for each rank");
+    for (size_t i = 0; i < endpoint->routes.count; i++) {
+        const frond_transport *transport = endpoint->routes.transports[i];
+        int peers = 0;
+        for (int peer = 0; peer < host->size; peer++)
+            peers += routes_select(&endpoint->routes, peer) == transport;
+        log_write(&endpoint->logger, LOG_INFO, "transport %s serves %d of the ranks",
+                  transport->ops->name, peers);
+    }
+}
+
+static int join(const frond_init_opts *options)
+{
+    struct settings settings;
+    /* The bootstrap comes first, so that the other ranks hear of any failure. */
+    int error = boot_open(&job.boot);
+    if (!error)
+        error = read_settings(options, &settings);
+    if (!error)
+        error = create_endpoint(&settings);
+    if (!error)
+        error = open_transports(job.endpoint, &settings);
+    if (!error)
+        error = endpoint_start(job.endpoint);
+    if (!error)
+        log_choices(job.endpoint);
+    return error;
+}
+
+static void leave(bool finalized)
+{
+    /* Forgotten first, so that a fork in another thread finds nothing half freed. */
+    struct job old = job;
+    job = (struct job){0};
+    if (old.endpoint)
+        endpoint_destroy(old.endpoint);
+    if (old.boot)
+        old.boot->ops->close(old.boot, finalized);
+    free(old.hosts);
+    joined = false;
+}
+
+int frond_init_sized(const frond_init_opts *opts, size_t opts_size, frond_comm **world)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    frond_init_opts options = {0};
+    int error = world ? options_read(&options, sizeof options, opts, opts_size)
+                      : FAIL(FROND_ERR_ARG, "the pointer for the world is NULL");
+    if (error)
+        return error;
+    pthread_once(&once, install_fork_handler);
+    if (fork_handler_error)
+        return FAIL_NOMEM("a fork handler");
+    if (atomic_exchange(&joined, true))
+        return FAIL(FROND_ERR_STATE, threads_are_abandoned()
+                                         ? "a forked child of a rank cannot use frond"
+                                         : "this process has already joined a job");
+    error = join(&options);
+    if (error)
+        leave(false);
+    else
+        *world = job.endpoint->world;
+    return error;
+}
+
+int frond_init(frond_comm **world)
+{
+    return frond_init_with(NULL, world);
+}
+
+int frond_finalize(frond_comm *world)
+{
+    struct thread *thread = NULL;
+    int error = comm_enter(world, CALL_BLOCKING, &thread);
+    if (error)
+        return error;
+    if (world != comm_endpoint(world)->world)
+        return FAIL(FROND_ERR_ARG, "frond_finalize takes the communicator that frond_init gave");
+    error = shutdown_run(comm_endpoint(world), thread);
+    if (!error)
+        leave(true);
+    return error;
+}

@@ -1,0 +1,172 @@
+/* Polling the rings that lead to this rank.
+ *
+ * A few busy rings are watched: we look at them on every poll, and their writers need no atomic
+ * operation. The writer of any other sets a bit at our station. So a poll costs the same however
+ * many ranks the host has. */
+#include "transport/shm/state.h"
+
+#include <string.h>
+
+enum { WATCHED_MAX = 16, RECORDS_PER_POLL = 64 };
+
+/* A third outcome of reading rings, besides the bits that `deliver` returns. */
+enum { DELIVERED = 4 };
+
+void shm_release(frond_transport *transport, void *hold)
+{
+    if (!shm_of(transport)->gone)
+        atomic_store_explicit((heap_slot *)hold, 0, memory_order_release);
+}
+
+static NOINLINE unsigned deliver_block(struct shm *shm, const struct link *link,
+                                       frond_arrival *arrival)
+{
+    struct block_reference block;
+    memcpy(&block, arrival->data, sizeof block);
+    char *data = segment_heaps(&shm->segment, link->member) + block.offset;
+    heap_slot *slot = &heap_slots(data, block.size)[block.slot];
+    arrival->data = data;
+    arrival->size = block.size;
+    arrival->hold = block.offset < shm->holdable.size * HEAP_UNIT ? (void *)slot : NULL;
+    unsigned outcome = shm->host->deliver(shm->host->core, arrival);
+    if (!(outcome & FROND_ARRIVAL_KEPT))
+        shm_release(&shm->public, (void *)slot);
+    return outcome;
+}
+
+static ALWAYS_INLINE unsigned read_ring(struct shm *shm, struct link *link, size_t most,
+                                        unsigned stop_on)
+{
+    unsigned outcome = 0;
+    const struct ring_record *record;
+    for (uint32_t mark = 0;
+         most-- && !(outcome & stop_on) && (record = ring_peek(&link->in, &mark));) {
+        size_t size = mark & (RING_FLAG - 1);
+        frond_arrival arrival = {link->rank, record->header, record->payload, size, NULL};
+        outcome = DELIVERED | (mark & RING_FLAG ? deliver_block(shm, link, &arrival)
+                                                : shm->host->deliver(shm->host->core, &arrival));
+        if (ring_consume(&link->in, size))
+            doorbell_ring(&link->station->doorbell);
+    }
+    return outcome;
+}
+
+static void start_polling(struct shm *shm, struct link *link)
+{
+    const struct segment *segment = &shm->segment;
+    if (!link->in.ring)
+        link->in = ring_cursor_at_start(segment_ring(segment, link->member, segment->me),
+                                        segment->ring_size);
+    if (!link->polled)
+        shm->polled[shm->polled_count++] = link;
+    link->polled = true;
+    if (link->watch == UNWATCHED && shm->watched_count == WATCHED_MAX)
+        return;
+    shm->watched_count += link->watch == UNWATCHED;
+    link->watch = WATCHED;
+    atomic_store_explicit(&link->in.ring->watched, true, memory_order_relaxed);
+}
+
+static NOINLINE void take_pending_word(struct shm *shm, _Atomic uint64_t *word, int first_member)
+{
+    /* Acquire: the records were published before their bits. */
+    for (uint64_t bits = atomic_exchange(word, 0); bits; bits &= bits - 1)
+        start_polling(shm, &shm->links[first_member + __builtin_ctzll(bits)]);
+}
+
+static ALWAYS_INLINE void take_pending(struct shm *shm)
+{
+    _Atomic uint64_t *word = shm->segment.stations[shm->segment.me].pending;
+    for (int first = 0; first < shm->segment.members; first += 64, word++)
+        if (UNLIKELY(atomic_load_explicit(word, memory_order_relaxed)))
+            take_pending_word(shm, word, first);
+}
+
+static bool board_has_changed(const struct shm *shm)
+{
+    return atomic_load_explicit(&shm->segment.board->changes, memory_order_relaxed) !=
+           shm->changes_seen;
+}
+
+static COLD void report_changes(struct shm *shm)
+{
+    shm->changes_seen = atomic_load(&shm->segment.board->changes);
+    for (int member = 0; member < shm->segment.members; member++) {
+        struct link *link = &shm->links[member];
+        frond_rank_state state = segment_state(&shm->segment, member);
+        if (state == link->state || member == shm->segment.me)
+            continue;
+        link->state = state;
+        take_pending(shm);
+        if (link->in.ring)
+            read_ring(shm, link, link->in.capacity / RING_SLOT, 0);
+        shm->host->peer_changed(shm->host->core, link->rank, state);
+    }
+}
+
+bool shm_poll(frond_transport *transport)
+{
+    struct shm *shm = shm_of(transport);
+    if (UNLIKELY(board_has_changed(shm))) {
+        report_changes(shm);
+        return true;
+    }
+    take_pending(shm);
+    /* Going on from where the last poll stopped gives every sender its turn. */
+    unsigned outcome = 0;
+    size_t index = shm->next_polled;
+    for (size_t left = shm->polled_count; left && !(outcome & FROND_ARRIVAL_STOP); left--) {
+        index = index < shm->polled_count ? index : 0;
+        struct link *link = shm->polled[index];
+        unsigned read = read_ring(shm, link, RECORDS_PER_POLL, FROND_ARRIVAL_STOP);
+        outcome |= read;
+        if (UNLIKELY(!read && link->watch == UNWATCHED)) {
+            link->polled = false;
+            memmove(&shm->polled[index], &shm->polled[index + 1],
+                    (--shm->polled_count - index) * sizeof(void *));
+        } else {
+            index++;
+        }
+    }
+    shm->next_polled = index;
+    return outcome != 0;
+}
+
+/* Takes two checks, so that a record whose writer still saw `watched` has long since landed when we
+ * take our last look. */
+void shm_unwatch_idle_rings(struct shm *shm)
+{
+    for (size_t i = 0; i < shm->polled_count; i++) {
+        struct link *link = shm->polled[i];
+        if (link->watch == FADING) {
+            link->watch = UNWATCHED;
+            shm->watched_count--;
+        } else if (link->watch == WATCHED && link->in.total == link->total_at_check) {
+            link->watch = FADING;
+            atomic_store(&link->in.ring->watched, false);
+        }
+        link->total_at_check = link->in.total;
+    }
+}
+
+static bool has_gained_room(struct link *link)
+{
+    if (!link->found_full || atomic_load(&link->out.ring->consumed) == link->out.consumed)
+        return false;
+    link->found_full = false;
+    return true;
+}
+
+bool shm_arm(frond_transport *transport)
+{
+    struct shm *shm = shm_of(transport);
+    take_pending(shm);
+    uint32_t mark = 0;
+    for (size_t i = 0; i < shm->polled_count; i++)
+        if (ring_peek(&shm->polled[i]->in, &mark))
+            return false;
+    for (int member = 0; member < shm->segment.members; member++)
+        if (has_gained_room(&shm->links[member]))
+            return false;
+    return !board_has_changed(shm);
+}

@@ -1,0 +1,160 @@
+#include "transport/shm/segment.h"
+
+#include "base/descriptor.h"
+#include "base/error.h"
+#include "transport/shm/handover.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ROLL_CALL_PERIOD (50 * MILLISECOND)
+
+static size_t front_size(const struct segment *segment)
+{
+    return round_up(sizeof(struct board) + (size_t)segment->members * sizeof(struct station), 4096);
+}
+
+static int commit(const struct segment *segment, size_t offset, size_t size)
+{
+    while (fallocate(segment->descriptor, 0, (off_t)offset, (off_t)size))
+        if (errno != EINTR)
+            return FAIL_ERRNO("committing %zu bytes of shared memory", size);
+    return FROND_OK;
+}
+
+static size_t offset_of(const struct segment *segment, const void *address)
+{
+    return (size_t)((const char *)address - (const char *)segment->board);
+}
+
+int segment_commit(const struct segment *segment, const void *start, size_t size)
+{
+    return commit(segment, offset_of(segment, start), size);
+}
+
+void segment_decommit(const struct segment *segment, const void *start, size_t size)
+{
+    fallocate(segment->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+              (off_t)offset_of(segment, start), (off_t)size);
+}
+
+static int create(struct segment *segment)
+{
+    /* Past this limit the kernel would send SIGXFSZ. */
+    struct rlimit limit;
+    if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < segment->size)
+        return FAIL(FROND_ERR_LIMIT,
+                    "shared memory needs a file size limit (ulimit -f) of %zu MiB; raise the "
+                    "limit, or lower unmatched_budget",
+                    (segment->size >> 20) + 1);
+    segment->descriptor = descriptor_lift(memfd_create("frond", MFD_CLOEXEC));
+    if (segment->descriptor < 0)
+        return FAIL_ERRNO("memfd_create");
+    if (fchmod(segment->descriptor, S_IRUSR | S_IWUSR) ||
+        ftruncate(segment->descriptor, (off_t)segment->size))
+        return FAIL_ERRNO("sizing shared memory");
+    return commit(segment, 0, front_size(segment));
+}
+
+static int map(struct segment *segment)
+{
+    char *base = mmap(NULL, segment->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE,
+                      segment->descriptor, 0);
+    if (base == MAP_FAILED)
+        return FAIL_ERRNO("mapping %zu MiB of address space (raise ulimit -v, or lower "
+                          "unmatched_budget)",
+                          (segment->size >> 20) + 1);
+    segment->board = (struct board *)(void *)base;
+    segment->stations = (struct station *)(segment->board + 1);
+    segment->heaps = base + front_size(segment);
+    segment->rings = segment_heaps(segment, segment->members);
+    /* A core dump would commit all of it. */
+    if (madvise(base, segment->size, MADV_DONTFORK) || madvise(base, segment->size, MADV_DONTDUMP))
+        return FAIL_ERRNO("madvise");
+    return FROND_OK;
+}
+
+/* A member is alive while it holds a record lock on its byte of the file. The kernel drops the lock
+ * when the process ends or execs, a child does not inherit it, and no process id is involved. */
+static struct flock life_lock(int member)
+{
+    return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = member, .l_len = 1};
+}
+
+int segment_attach(struct segment *segment, const frond_transport_host *host)
+{
+    size_t members = (size_t)segment->members;
+    segment->size =
+        front_size(segment) + members * (segment->heaps_size + members * segment->ring_size);
+    segment->descriptor = -1;
+    segment->board = NULL;
+    int error = segment->me == 0 ? create(segment) : FROND_OK;
+    if (!error)
+        error = handover(host, segment->members, &segment->descriptor);
+    if (!error)
+        error = map(segment);
+    struct flock lock = life_lock(segment->me);
+    if (!error && fcntl(segment->descriptor, F_SETLK, &lock))
+        error = FAIL_ERRNO("locking shared memory");
+    if (error)
+        segment_detach(segment);
+    return error;
+}
+
+void segment_abandon(struct segment *segment)
+{
+    if (segment->descriptor >= 0)
+        close(segment->descriptor);
+    segment->descriptor = -1;
+}
+
+void segment_detach(struct segment *segment)
+{
+    if (segment->board)
+        munmap(segment->board, segment->size);
+    segment->board = NULL;
+    segment_abandon(segment);
+}
+
+static bool all_are_done(const struct segment *segment)
+{
+    for (int member = 0; member < segment->members; member++)
+        if (segment_state(segment, member) < FROND_RANK_DONE)
+            return false;
+    return true;
+}
+
+void segment_announce(const struct segment *segment, int member, frond_rank_state state)
+{
+    unsigned char old = (unsigned char)segment_state(segment, member);
+    do {
+        if (old >= state || old == FROND_RANK_DONE)
+            return;
+    } while (
+        !atomic_compare_exchange_weak(&segment->board->states[member], &old, (unsigned char)state));
+    atomic_fetch_add(&segment->board->changes, 1);
+    /* Other changes wait for each sleeper's next check, or finalizing would take members^2 wakes.
+     */
+    if (state == FROND_RANK_DEAD || all_are_done(segment))
+        for (int other = 0; other < segment->members; other++)
+            doorbell_ring(&segment->stations[other].doorbell);
+}
+
+void segment_call_roll(const struct segment *segment)
+{
+    /* A time ahead of ours, from another time namespace, wraps around and counts as long ago. */
+    uint64_t now = clock_coarse();
+    uint64_t last = atomic_load(&segment->board->last_roll_call);
+    if (now - last < ROLL_CALL_PERIOD ||
+        !atomic_compare_exchange_strong(&segment->board->last_roll_call, &last, now))
+        return;
+    for (int member = 0; member < segment->members; member++) {
+        struct flock lock = life_lock(member);
+        if (member != segment->me && segment_state(segment, member) < FROND_RANK_DONE &&
+            !fcntl(segment->descriptor, F_GETLK, &lock) && lock.l_type == F_UNLCK)
+            segment_announce(segment, member, FROND_RANK_DEAD);
+    }
+}

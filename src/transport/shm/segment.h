@@ -1,0 +1,70 @@
+/* The one anonymous, sparse file that the ranks of a host share. It holds a board, a station and
+ * two heaps for each rank, and a ring for each ordered pair. Only what is committed takes memory.
+ * The ranks of a host are numbered from 0 here, and called members. */
+#ifndef FROND_TRANSPORT_SHM_SEGMENT_H
+#define FROND_TRANSPORT_SHM_SEGMENT_H
+
+#include "base/doorbell.h"
+#include "transport/shm/ring.h"
+
+#define SEGMENT_MEMBERS_MAX 2048
+
+struct board {
+    alignas(CACHE_LINE) atomic_uint changes; /* counts up after each change of `states` */
+    alignas(CACHE_LINE) _Atomic uint64_t last_roll_call;
+    alignas(CACHE_LINE) atomic_uchar states[SEGMENT_MEMBERS_MAX]; /* frond_rank_state */
+};
+
+struct station {
+    alignas(CACHE_LINE) struct frond_doorbell doorbell;
+    /* For single-copy transfer: the process, and a random word in it that proves which it is. */
+    int pid;
+    uint64_t token, token_address;
+    /* A bit for each member that has written to a ring which is not watched. */
+    alignas(CACHE_LINE) _Atomic uint64_t pending[SEGMENT_MEMBERS_MAX / 64];
+};
+
+struct segment {
+    /* Set by the caller of segment_attach. Sizes are multiples of 4 KiB. */
+    int members, me;
+    size_t ring_size, heaps_size;
+
+    int descriptor;
+    size_t size;
+    struct board *board;
+    struct station *stations;
+    char *heaps, *rings;
+};
+
+/* Collective over the job. */
+int segment_attach(struct segment *segment, const frond_transport_host *host);
+void segment_detach(struct segment *segment);
+void segment_abandon(struct segment *segment);
+
+/* Memory is committed before it is touched, so a lack of it is an error and never a SIGBUS. */
+int segment_commit(const struct segment *segment, const void *start, size_t size);
+void segment_decommit(const struct segment *segment, const void *start, size_t size);
+
+/* Moves a member's state forward, and wakes those who must not miss that. */
+void segment_announce(const struct segment *segment, int member, frond_rank_state state);
+
+/* Announces the deaths on this host, unless another member has just looked. */
+void segment_call_roll(const struct segment *segment);
+
+static inline frond_rank_state segment_state(const struct segment *segment, int member)
+{
+    return atomic_load(&segment->board->states[member]);
+}
+
+static inline char *segment_heaps(const struct segment *segment, int member)
+{
+    return segment->heaps + (size_t)member * segment->heaps_size;
+}
+
+static inline struct ring *segment_ring(const struct segment *segment, int from, int to)
+{
+    size_t index = (size_t)to * (size_t)segment->members + (size_t)from;
+    return (struct ring *)(void *)(segment->rings + index * segment->ring_size);
+}
+
+#endif

@@ -1,0 +1,273 @@
+/* Ranks on one host. Small messages are copied into a ring for their pair. Fragments are blocks in
+ * the sender's heaps, and the ring carries a reference, so one block serves any number of readers.
+ * This file opens the transport and sends; receive.c polls. */
+#include "transport/shm/shm.h"
+
+#include "base/copy.h"
+#include "base/error.h"
+#include "transport/shm/single_copy.h"
+#include "transport/shm/state.h"
+
+#include <stdlib.h>
+
+#define KIB ((size_t)1024)
+#define MIB (1024 * KIB)
+
+#define MAX_INLINE      (4 * KIB)
+#define MAX_FRAGMENT    (64 * KIB)
+#define WINDOW          (256 * KIB)
+#define TRANSIENT_MAX   (256 * MIB)
+#define CHECKS_PER_TRIM 16
+
+enum { RING_SIZE, SINGLE_COPY };
+static const frond_setting settings[] = {
+    [RING_SIZE] =
+        {"shm_ring_size", FROND_SETTING_SIZE, "64KiB", 4 * KIB, 16 * MIB,
+         "Shared memory for each ordered pair of ranks that talk. With more than 32 ranks "
+         "on a host, it shrinks in proportion, down to 8KiB.",
+         .must_agree = true},
+    [SINGLE_COPY] = {"shm_single_copy", FROND_SETTING_SWITCH, "on",
+                     .help = "Whether a receiver may read a large message straight from a sender "
+                             "that is busy elsewhere, where the kernel allows process_vm_readv."},
+    {0},
+};
+
+static void shm_close(frond_transport *transport)
+{
+    struct shm *shm = shm_of(transport);
+    heap_destroy(&shm->transient);
+    heap_destroy(&shm->holdable);
+    segment_detach(&shm->segment);
+    free(shm->polled);
+    free(shm->links);
+    free(shm->link_of_rank);
+    free(shm);
+}
+
+static void shm_abandon(frond_transport *transport)
+{
+    segment_abandon(&shm_of(transport)->segment);
+}
+
+static int find_members(struct shm *shm)
+{
+    const frond_transport_host *host = shm->host;
+    size_t count = 1;
+    for (int rank = 0; rank < host->size; rank++)
+        count += rank != host->rank && host->hosts[rank] == host->hosts[host->rank];
+    if (count > SEGMENT_MEMBERS_MAX)
+        return FAIL(FROND_ERR_LIMIT, "%zu ranks on one host; the limit is %d", count,
+                    SEGMENT_MEMBERS_MAX);
+    shm->link_of_rank = calloc((size_t)host->size, sizeof(void *));
+    shm->links = aligned_alloc(CACHE_LINE, count * sizeof *shm->links);
+    shm->polled = calloc(count, sizeof(void *));
+    if (!shm->link_of_rank || !shm->links || !shm->polled)
+        return FAIL_NOMEM("the table of links");
+    for (int rank = 0; rank < host->size; rank++) {
+        if (host->hosts[rank] != host->hosts[host->rank])
+            continue;
+        int member = shm->segment.members++;
+        shm->links[member] = (struct link){.member = member, .rank = rank};
+        shm->link_of_rank[rank] = &shm->links[member];
+    }
+    shm->segment.me = shm->link_of_rank[host->rank]->member;
+    return FROND_OK;
+}
+
+static int attach(struct shm *shm, size_t ring_size)
+{
+    struct segment *segment = &shm->segment;
+    size_t members = (size_t)segment->members;
+    if (members > 32)
+        ring_size = max_size(ring_size * 32 / members, min_size(ring_size, 8 * KIB));
+    size_t holdable_size = round_up(shm->host->hold_budget, 4 * KIB);
+    /* Enough for every peer to stall with its window overdrawn. */
+    size_t transient_size = min_size(members * 4 * WINDOW, TRANSIENT_MAX);
+    segment->ring_size = round_up(ring_size, 4 * KIB);
+    segment->heaps_size = holdable_size + transient_size;
+    int error = segment_attach(segment, shm->host);
+    if (error)
+        return error;
+    for (size_t member = 0; member < members; member++)
+        shm->links[member].station = &segment->stations[member];
+    char *heaps = segment_heaps(segment, segment->me);
+    error = heap_init(&shm->holdable, segment, heaps, holdable_size);
+    return error ? error
+                 : heap_init(&shm->transient, segment, heaps + holdable_size, transient_size);
+}
+
+static int shm_open_transport(const frond_transport_host *host, const uint64_t *values,
+                              frond_transport **transport)
+{
+    struct shm *shm = calloc(1, sizeof *shm);
+    if (!shm)
+        return FAIL_NOMEM("the shm transport");
+    shm->host = host;
+    shm->segment.descriptor = -1;
+    shm->single_copy = values[SINGLE_COPY];
+    int error = find_members(shm);
+    if (!error)
+        error = attach(shm, values[RING_SIZE]);
+    if (!error && shm->single_copy)
+        single_copy_offer(shm->links[shm->segment.me].station, &shm->token, host->launcher_pid);
+    /* No roll is called before every member is there to answer. */
+    if (!error)
+        error = host->exchange(host->boot, NULL, 0, NULL);
+    if (error) {
+        shm_close(&shm->public);
+        return error;
+    }
+    shm->public = (frond_transport){
+        .ops = &shm_transport,
+        .max_inline = min_size(ring_max_payload(shm->segment.ring_size), MAX_INLINE),
+        .max_fragment = MAX_FRAGMENT,
+        .window = WINDOW,
+        .shares_memory = true,
+        .doorbell = &shm->links[shm->segment.me].station->doorbell};
+    *transport = &shm->public;
+    return FROND_OK;
+}
+
+static bool shm_reaches(const frond_transport *transport, int peer)
+{
+    return ((const struct shm *)transport)->link_of_rank[peer] != NULL;
+}
+
+static int shm_allocate(frond_transport *transport, size_t size, size_t sends, bool holdable,
+                        frond_fragment **fragment)
+{
+    struct shm *shm = shm_of(transport);
+    struct block *block = NULL;
+    int error = heap_allocate(holdable ? &shm->holdable : &shm->transient, size, sends, &block);
+    if (!error)
+        *fragment = &block->public;
+    return error;
+}
+
+static void shm_free(frond_transport *transport, frond_fragment *fragment)
+{
+    (void)transport;
+    heap_free(CONTAINER_OF(fragment, struct block, public));
+}
+
+static COLD int connect_link(struct shm *shm, struct link *link)
+{
+    struct ring *ring = segment_ring(&shm->segment, shm->segment.me, link->member);
+    int error = segment_commit(&shm->segment, ring, shm->segment.ring_size);
+    if (!error)
+        link->out = ring_cursor_at_start(ring, shm->segment.ring_size);
+    return error;
+}
+
+static ALWAYS_INLINE int write_record(struct shm *shm, struct link *link, frond_header header,
+                                      const void *data, size_t size, uint32_t flags)
+{
+    int error = LIKELY(link->out.ring) ? FROND_OK : connect_link(shm, link);
+    if (error)
+        return error;
+    struct ring_record *record = ring_reserve(&link->out, size);
+    if (UNLIKELY(!record)) {
+        link->found_full = true;
+        return FROND_ERR_AGAIN;
+    }
+    /* The line that the reader polls is written last and at once, or it would change hands twice.
+     */
+    copy_bytes(record->payload, data, size);
+    record->header = header;
+    ring_publish(&link->out, size, flags);
+    atomic_signal_fence(memory_order_seq_cst);
+    if (UNLIKELY(!atomic_load_explicit(&link->out.ring->watched, memory_order_relaxed))) {
+        unsigned me = (unsigned)shm->segment.me;
+        atomic_fetch_or(&link->station->pending[me / 64], UINT64_C(1) << me % 64);
+    }
+    doorbell_ring(&link->station->doorbell);
+    return FROND_OK;
+}
+
+static int shm_send_inline(frond_transport *transport, int peer, frond_header header,
+                           const void *data, size_t size)
+{
+    struct shm *shm = shm_of(transport);
+    return write_record(shm, shm->link_of_rank[peer], header, data, size, 0);
+}
+
+static int shm_send(frond_transport *transport, int peer, frond_header header,
+                    frond_fragment *fragment)
+{
+    struct shm *shm = shm_of(transport);
+    struct link *link = shm->link_of_rank[peer];
+    struct block *block = CONTAINER_OF(fragment, struct block, public);
+    struct block_reference reference = {(uint64_t)((char *)fragment->data - shm->holdable.base),
+                                        fragment->size, block->slots_used};
+    atomic_store_explicit(&heap_slots(fragment->data, fragment->size)[reference.slot],
+                          (uint16_t)(link->member + 1), memory_order_relaxed);
+    int error = write_record(shm, link, header, &reference, sizeof reference, RING_FLAG);
+    block->slots_used += !error;
+    return error;
+}
+
+static bool may_single_copy(const struct shm *shm, const struct link *link)
+{
+    return shm->single_copy && !link->refuses_single_copy;
+}
+
+static int shm_put(frond_transport *transport, int peer, uint64_t remote, const void *local,
+                   size_t size)
+{
+    const struct link *link = shm_of(transport)->link_of_rank[peer];
+    if (!may_single_copy(shm_of(transport), link))
+        return FROND_ERR_UNSUPPORTED;
+    return single_copy_put(link->station, remote, local, size);
+}
+
+static int shm_get(frond_transport *transport, int peer, uint64_t remote, void *local, size_t size)
+{
+    struct link *link = shm_of(transport)->link_of_rank[peer];
+    if (!may_single_copy(shm_of(transport), link))
+        return FROND_ERR_UNSUPPORTED;
+    int error = single_copy_get(link->station, remote, local, size);
+    link->refuses_single_copy = error == FROND_ERR_UNSUPPORTED;
+    return error;
+}
+
+static void shm_check(frond_transport *transport)
+{
+    struct shm *shm = shm_of(transport);
+    segment_call_roll(&shm->segment);
+    shm_unwatch_idle_rings(shm);
+    if (++shm->checks % CHECKS_PER_TRIM == 0) {
+        heap_trim(&shm->holdable);
+        heap_trim(&shm->transient);
+    }
+}
+
+static void shm_announce(frond_transport *transport, frond_rank_state state)
+{
+    struct shm *shm = shm_of(transport);
+    shm->gone |= state >= FROND_RANK_DONE;
+    if (shm->gone)
+        atomic_store(&shm->token, 0);
+    segment_announce(&shm->segment, shm->segment.me, state);
+}
+
+const frond_transport_ops shm_transport = {
+    .name = "shm",
+    .summary = "ranks on one host, through anonymous shared memory",
+    .priority = 50,
+    .settings = settings,
+    .open = shm_open_transport,
+    .close = shm_close,
+    .abandon = shm_abandon,
+    .reaches = shm_reaches,
+    .allocate = shm_allocate,
+    .free = shm_free,
+    .send = shm_send,
+    .send_inline = shm_send_inline,
+    .release = shm_release,
+    .put = shm_put,
+    .get = shm_get,
+    .poll = shm_poll,
+    .check = shm_check,
+    .arm = shm_arm,
+    .announce = shm_announce,
+};

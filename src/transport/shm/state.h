@@ -1,0 +1,64 @@
+/* One rank's private state in the shm transport. */
+#ifndef FROND_TRANSPORT_SHM_STATE_H
+#define FROND_TRANSPORT_SHM_STATE_H
+
+#include "transport/shm/heap.h"
+
+/* The payload of a record that has RING_FLAG. */
+struct block_reference {
+    uint64_t offset, size; /* within the sender's heaps */
+    uint32_t slot;
+};
+
+enum watch {
+    UNWATCHED, /* the writer sets our pending bit */
+    WATCHED,
+    FADING /* the writer has been told to set the bit again, but we still look */
+};
+
+/* Our side of the two rings with one member. Each has no ring until its first message. */
+struct link {
+    alignas(CACHE_LINE) struct ring_cursor out;
+    struct station *station;
+    int member, rank;
+    bool found_full;
+    bool refuses_single_copy;
+
+    alignas(CACHE_LINE) struct ring_cursor in;
+    uint64_t total_at_check;
+    enum watch watch;
+    frond_rank_state state; /* as last reported */
+    bool polled;
+};
+
+struct shm {
+    frond_transport public;
+    const frond_transport_host *host;
+    struct link **link_of_rank; /* NULL for other hosts */
+    struct link *links;
+    struct segment segment;
+
+    struct link **polled;
+    size_t polled_count, next_polled, watched_count;
+    unsigned changes_seen, checks;
+
+    /* Apart, so that what receivers hold never keeps a stream waiting. */
+    struct heap holdable, transient;
+    bool single_copy;
+    /* Once we have announced that we are done, owners reuse the blocks that we held. */
+    bool gone;
+    _Atomic uint64_t token;
+};
+
+static inline struct shm *shm_of(frond_transport *transport)
+{
+    return CONTAINER_OF(transport, struct shm, public);
+}
+
+/* The receiving side. */
+bool shm_poll(frond_transport *transport);
+bool shm_arm(frond_transport *transport);
+void shm_release(frond_transport *transport, void *hold);
+void shm_unwatch_idle_rings(struct shm *shm);
+
+#endif
