@@ -22,3 +22,10 @@ endfunction()
 
 add_mpi_bench(openmpi ompi-c libopenmpi-dev)
 add_mpi_bench(mpich mpich libmpich-dev)
+
+add_library(bench_over_frond OBJECT ${common_sources} src/cases/tsd.c src/adapter/over_frond.c)
+target_link_libraries(bench_over_frond PUBLIC frond)
+add_executable(bench-frond)
+target_link_libraries(bench-frond PRIVATE bench_over_frond)
+
+add_subdirectory(tests)

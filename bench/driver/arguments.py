@@ -49,7 +49,7 @@ def _parser() -> argparse.ArgumentParser:
         type=custom_row,
         action="append",
         metavar="'RANKS CASE [OPTION...]'",
-        help="run this in place of the usual rows; may be repeated",
+        help="run only such rows; the driver sets their --seconds and --seed",
     )
     add("--contestants", type=_names, default=list(NAMES), metavar="A,B", help=", ".join(NAMES))
     add("--launches", type=_count, default=3, metavar="N", help="launches for each row (3)")

@@ -1,0 +1,35 @@
+# Each case runs once over frond. The program fails on a wrong byte, and also if a case with a
+# payload verified none. Nothing here depends on a time.
+function(add_bench_test name program ranks)
+  add_test(NAME bench_${name} COMMAND ${PROJECT_BINARY_DIR}/bin/frond run -n ${ranks}
+                                      $<TARGET_FILE:${program}> ${ARGN} --seconds 0.01)
+  set_tests_properties(bench_${name} PROPERTIES TIMEOUT 120 LABELS bench)
+endfunction()
+
+add_bench_test(mcast bench-frond 5 mcast --size 100003 --fanout 3)
+add_bench_test(pingpong bench-frond 2 pingpong --size 5003)
+add_bench_test(rate bench-frond 2 rate)
+add_bench_test(self bench-frond 1 self)
+add_bench_test(self_threads bench-frond 1 self --threads 2)
+add_bench_test(match bench-frond 2 match --window 500)
+add_bench_test(match_late_wildcard bench-frond 2 match --window 500 --late --wildcard)
+add_bench_test(barrier bench-frond 3 barrier)
+add_bench_test(bcast bench-frond 3 bcast --size 5003)
+add_bench_test(allgather bench-frond 3 allgather --size 13)
+add_bench_test(allreduce bench-frond 3 allreduce --size 8000)
+add_bench_test(wait bench-frond 2 wait)
+add_bench_test(memory bench-frond 3 memory)
+add_bench_test(start bench-frond 4 start)
+add_bench_test(tsd bench-frond 1 tsd)
+add_bench_test(getspecific bench-frond 1 getspecific)
+
+add_executable(bench-corrupt corrupt.c)
+target_link_libraries(bench-corrupt PRIVATE bench_over_frond)
+target_link_options(bench-corrupt PRIVATE LINKER:--wrap=frond_recv)
+
+add_bench_test(full_check_finds_a_flipped_bit bench-corrupt 2 pingpong --size 4k)
+set_tests_properties(bench_full_check_finds_a_flipped_bit PROPERTIES
+  PASS_REGULAR_EXPRESSION "the full check failed at byte 776 ")
+add_bench_test(stamp_check_finds_a_flipped_bit bench-corrupt 2 pingpong --size 4k)
+set_tests_properties(bench_stamp_check_finds_a_flipped_bit PROPERTIES
+  ENVIRONMENT CORRUPT=timed PASS_REGULAR_EXPRESSION "the stamp check failed at byte 512 ")
