@@ -14,6 +14,15 @@
 #define KILL_ATTEMPTS    200
 #define KILL_INTERVAL_MS 10
 
+#ifdef __SANITIZE_THREAD__
+/* ThreadSanitizer would add a second to every job, sleeping at exit beside libuv's idle threads. */
+const char *__tsan_default_options(void);
+const char *__tsan_default_options(void)
+{
+    return "atexit_sleep_ms=0";
+}
+#endif
+
 static bool under_nohup(void)
 {
     struct sigaction action;
