@@ -110,9 +110,10 @@ int setting_parse(const frond_setting *row, const char *text, uint64_t *value)
     size_t length = strlen(text);
     while (length && isspace((unsigned char)text[length - 1]))
         length--;
-    char copy[SETTING_TEXT_MAX] = "";
+    char copy[SETTING_TEXT_MAX];
+    snprintf(copy, sizeof copy, "%.*s", (int)min_size(length, sizeof copy - 1), text);
     uint64_t parsed = 0;
-    if (length < sizeof copy && parse_trimmed(row, memcpy(copy, text, length), &parsed)) {
+    if (length < sizeof copy && parse_trimmed(row, copy, &parsed)) {
         *value = parsed;
         return FROND_OK;
     }

@@ -69,7 +69,7 @@ static size_t edit_distance(const char *typed, const char *known)
 
 static int find(const struct settings *settings, const char *assignment, size_t *index)
 {
-    char name[SETTING_TEXT_MAX];
+    char name[SETTING_TEXT_MAX] = "";
     canonical_name(assignment, name);
     const char *nearest = "";
     size_t least = SIZE_MAX;

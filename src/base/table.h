@@ -69,6 +69,13 @@ static inline struct table_entry *table_pop(struct table *table, struct table_en
     return oldest;
 }
 
+/* Removes the oldest entry with a key, if there is one. */
+static inline struct table_entry *table_take(struct table *table, int rank, uint64_t tag)
+{
+    struct table_entry **place = table_find(table, rank, tag);
+    return *place ? table_pop(table, place) : NULL;
+}
+
 static inline void table_push(struct table *table, struct table_entry *entry)
 {
     struct table_entry **place = table_find(table, entry->rank, entry->tag);

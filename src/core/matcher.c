@@ -94,11 +94,10 @@ int shard_keep_message(struct shard *shard, struct unmatched *message)
 
 static struct unmatched *take_exact(struct shard *shard, int source, frond_tag tag)
 {
-    struct table_entry **place = table_find(&shard->unmatched, source, tag);
-    if (!*place)
+    struct table_entry *entry = table_take(&shard->unmatched, source, tag);
+    if (!entry)
         return NULL;
-    struct unmatched *message =
-        CONTAINER_OF(table_pop(&shard->unmatched, place), struct unmatched, entry);
+    struct unmatched *message = CONTAINER_OF(entry, struct unmatched, entry);
     struct list *link = &message->in_lane;
     /* Between two links to the same place, it was its lane's last. */
     if (link->next == link->previous)

@@ -77,8 +77,8 @@ static ALWAYS_INLINE frond_request *shard_take_receive(struct shard *shard, int 
 {
     if (UNLIKELY(shard->wildcards))
         return shard_take_among_wildcards(shard, source, tag);
-    struct table_entry **place = table_find(&shard->posted, source, tag);
-    return *place ? request_of(table_pop(&shard->posted, place)) : NULL;
+    struct table_entry *entry = table_take(&shard->posted, source, tag);
+    return entry ? request_of(entry) : NULL;
 }
 
 static inline bool is_wildcard(const struct table_entry *entry)

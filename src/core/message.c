@@ -19,11 +19,8 @@ static size_t room_for(enum message_kind kind, size_t size, bool has_address)
     return kind != KIND_OFFER || has_address ? RECORD_ROOM_MIN : 0;
 }
 
-/* NULL for the few that are too large for one. */
 static struct freelist *list_for(struct endpoint *endpoint, size_t room)
 {
-    if (room > RECORD_ROOM_MAX)
-        return NULL;
     return &endpoint->records[room ? __builtin_ctzll(room / RECORD_ROOM_MIN) + 1 : 0];
 }
 
@@ -32,8 +29,8 @@ struct unmatched *record_create(struct endpoint *endpoint, const struct message 
     bool is_offer = message->kind == KIND_OFFER;
     bool has_address = is_offer && message->offer.address;
     size_t room = room_for(message->kind, message->size, has_address);
-    struct freelist *list = list_for(endpoint, room);
-    struct unmatched *record = list ? freelist_take(list) : malloc(RECORD_SIZE + room);
+    struct unmatched *record = room > RECORD_ROOM_MAX ? malloc(RECORD_SIZE + room)
+                                                      : freelist_take(list_for(endpoint, room));
     if (!record)
         return NULL;
     *record = (struct unmatched){.entry = {.rank = message->source,
@@ -57,12 +54,11 @@ struct unmatched *record_create(struct endpoint *endpoint, const struct message 
 
 void record_destroy(struct endpoint *endpoint, struct unmatched *record)
 {
-    struct freelist *list =
-        list_for(endpoint, room_for(record->kind, record->size, record->has_address));
-    if (list)
-        freelist_give(list, record);
-    else
+    size_t room = room_for(record->kind, record->size, record->has_address);
+    if (room > RECORD_ROOM_MAX)
         free(record);
+    else
+        freelist_give(list_for(endpoint, room), record);
 }
 
 struct message record_read(const struct endpoint *endpoint, const struct unmatched *record)

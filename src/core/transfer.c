@@ -64,7 +64,7 @@ static void finish_offer(struct endpoint *endpoint, frond_request *request)
 {
     struct peer *peer = request->receive.peer;
     uint32_t ticket = (uint32_t)request->entry.tag;
-    table_pop(&peer->accepted, table_find(&peer->accepted, 0, ticket));
+    table_take(&peer->accepted, 0, ticket);
     peer_tell(endpoint, peer, control_header(KIND_FINISH, ticket, 0));
     end(endpoint, request);
 }

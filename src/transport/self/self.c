@@ -8,6 +8,8 @@
 
 #include <stdlib.h>
 
+enum { ARRIVALS_PER_POLL = 256 };
+
 enum { INLINE_LIST, EAGER_LIST, FULL_LIST, LISTS };
 static const size_t capacities[LISTS] = {128, 1024, 16384};
 
@@ -27,7 +29,8 @@ struct fragment {
     struct freelist *home;
     size_t claims; /* the caller's, and one for each time that it is in the queue */
     /* A fragment carries its first send itself, and any further one rides in an inline fragment. */
-    struct list queued;
+    bool queued;
+    struct list link;
     frond_header header;
     struct fragment *payload;
 };
@@ -95,7 +98,7 @@ static int take(struct self *self, size_t size, struct fragment **taken)
     fragment->public = (frond_fragment){fragment + 1, size};
     fragment->home = list;
     fragment->claims = 1;
-    fragment->payload = NULL;
+    fragment->queued = false;
     *taken = fragment;
     return FROND_OK;
 }
@@ -128,7 +131,8 @@ static void enqueue(struct self *self, struct fragment *carrier, frond_header he
 {
     carrier->header = header;
     carrier->payload = payload;
-    list_append(&self->queue, &carrier->queued);
+    carrier->queued = true;
+    list_append(&self->queue, &carrier->link);
 }
 
 static int self_send(frond_transport *transport, int peer, frond_header header,
@@ -137,7 +141,7 @@ static int self_send(frond_transport *transport, int peer, frond_header header,
     (void)peer;
     struct fragment *payload = CONTAINER_OF(fragment, struct fragment, public);
     struct fragment *carrier = payload;
-    int error = payload->payload ? take(self_of(transport), 0, &carrier) : FROND_OK;
+    int error = payload->queued ? take(self_of(transport), 0, &carrier) : FROND_OK;
     if (error)
         return error;
     payload->claims++;
@@ -172,19 +176,24 @@ static int self_get(frond_transport *transport, int peer, uint64_t remote, void 
     return self_put(transport, peer, (uintptr_t)local, (const void *)(uintptr_t)remote, size);
 }
 
+static void deliver(const struct self *self, struct fragment *carrier)
+{
+    struct fragment *payload = carrier->payload;
+    frond_arrival arrival = {self->host->rank, carrier->header, payload->public.data,
+                             payload->public.size, NULL};
+    carrier->queued = false;
+    if (carrier != payload)
+        drop(carrier);
+    self->host->deliver(self->host->core, &arrival);
+    drop(payload);
+}
+
 static NOINLINE void deliver_queue(struct self *self)
 {
-    for (int count = 0; count < 256 && !list_empty(&self->queue); count++) {
-        struct fragment *carrier = CONTAINER_OF(self->queue.next, struct fragment, queued);
-        struct fragment *payload = carrier->payload;
-        frond_arrival arrival = {self->host->rank, carrier->header, payload->public.data,
-                                 payload->public.size, NULL};
-        list_remove(&carrier->queued);
-        carrier->payload = NULL;
-        if (carrier != payload)
-            drop(carrier);
-        self->host->deliver(self->host->core, &arrival);
-        drop(payload);
+    for (int count = 0; count < ARRIVALS_PER_POLL && !list_empty(&self->queue); count++) {
+        struct fragment *carrier = CONTAINER_OF(self->queue.next, struct fragment, link);
+        list_remove(&carrier->link);
+        deliver(self, carrier);
     }
 }
 
