@@ -5,7 +5,7 @@ import math
 import re
 from pathlib import Path
 
-from .contestants import NAMES
+from .contestants import DEFAULT_NAMES, NAMES
 from .rows import Row, custom_row, headline_rows, wide_rows
 
 
@@ -51,7 +51,13 @@ def _parser() -> argparse.ArgumentParser:
         metavar="'RANKS CASE [OPTION...]'",
         help="run only such rows; the driver sets their --seconds and --seed",
     )
-    add("--contestants", type=_names, default=list(NAMES), metavar="A,B", help=", ".join(NAMES))
+    add(
+        "--contestants",
+        type=_names,
+        default=list(DEFAULT_NAMES),
+        metavar="A,B",
+        help=f"any of {', '.join(NAMES)} (all but the last)",
+    )
     add("--launches", type=_count, default=3, metavar="N", help="launches for each row (3)")
     add("--rounds", type=_count, default=7, metavar="N", help="rounds in each launch (7)")
     add("--seconds", type=_duration, metavar="S", help="length of a sample (set by each row)")

@@ -9,10 +9,12 @@ from pathlib import Path
 from .rows import Row
 
 FROND = "frond"
-NAMES = (FROND, "ompi-ob1", "ompi-ucx", "mpich", "pthread")
+DEFAULT_NAMES = (FROND, "ompi-ob1", "ompi-ucx", "mpich", "pthread")
+NAMES = (*DEFAULT_NAMES, "ompi-copy")
 
 _OPEN_MPI_LAYERS = {
     "ompi-ob1": {"pml": "ob1"},
+    "ompi-copy": {"pml": "ob1", "btl_vader_single_copy_mechanism": "none"},
     # Without the last two, Open MPI uses UCX only where it finds InfiniBand.
     "ompi-ucx": {"pml": "ucx", "opal_common_ucx_tls": "any", "opal_common_ucx_devices": "any"},
 }
