@@ -107,6 +107,7 @@ static void a_callback_can_fork(void **state)
 }
 
 static atomic_int visits;
+static atomic_bool forked;
 
 static void linger(void *block, void *arg)
 {
@@ -116,9 +117,12 @@ static void linger(void *block, void *arg)
     usleep(50 * 1000);
 }
 
+/* Outlives the fork, or ThreadSanitizer would blame the child for not joining it. */
 static void *visit_slowly(void *arg)
 {
     frond_tsd_visit(key, linger, NULL);
+    while (!forked)
+        usleep(100);
     return arg;
 }
 
@@ -133,6 +137,7 @@ static void a_child_does_not_inherit_a_held_lock(void **state)
     pid_t child = fork();
     if (child == 0)
         check_child(1);
+    forked = true;
     expect_success(child);
     join_thread(thread);
 }
