@@ -124,7 +124,7 @@ int tsd_store_add_this_thread(void)
         return FAIL_NOMEM("a thread's table of blocks");
     if (thread->allocated)
         return FROND_OK;
-    for (struct list *link = keys_by_age.next; link != &keys_by_age; link = link->next) {
+    LIST_EACH (link, &keys_by_age) {
         int error = make_block(thread, key_at(link));
         if (error) {
             tsd_store_remove_this_thread();
@@ -148,12 +148,10 @@ void tsd_store_remove_this_thread(void)
 
 void tsd_store_keep_only(const struct tsd_thread *survivor)
 {
-    for (struct list *link = threads.next, *next; link != &threads; link = next) {
-        next = link->next;
+    LIST_EACH (link, &threads) {
         if (thread_at(link) == survivor)
             continue;
-        for (struct list *key_link = keys_by_age.next; key_link != &keys_by_age;
-             key_link = key_link->next)
+        LIST_EACH (key_link, &keys_by_age)
             free_block(thread_at(link), key_at(key_link), NULL);
         unmap_thread(thread_at(link));
     }
@@ -161,7 +159,7 @@ void tsd_store_keep_only(const struct tsd_thread *survivor)
 
 static void remove_key(struct key *key)
 {
-    for (struct list *link = threads.next; link != &threads; link = link->next)
+    LIST_EACH (link, &threads)
         free_block(thread_at(link), key, key->fini);
     list_remove(&key->link);
     key->exists = false;
@@ -187,7 +185,7 @@ frond_tsd_key tsd_store_add_key(size_t size, void (*init)(void *), void (*fini)(
         .size = round_up(size, CACHE_LINE), .init = init, .fini = fini, .exists = true};
     list_init(&key->blocks);
     list_append(&keys_by_age, &key->link);
-    for (struct list *link = threads.next; link != &threads; link = link->next) {
+    LIST_EACH (link, &threads) {
         if (thread_at(link)->allocated && make_block(thread_at(link), key) != FROND_OK) {
             remove_key(key);
             return FROND_TSD_INVALID_KEY;
@@ -206,7 +204,7 @@ void tsd_store_visit(frond_tsd_key key, void (*visit)(void *, void *), void *arg
 {
     if (!find_key(key))
         return;
-    for (struct list *link = keys[key].blocks.next; link != &keys[key].blocks; link = link->next)
+    LIST_EACH (link, &keys[key].blocks)
         visit(CONTAINER_OF(link, struct block, link) + 1, arg);
 }
 
@@ -215,6 +213,6 @@ void tsd_store_clear(void)
     while (!list_empty(&keys_by_age))
         remove_key(key_at(keys_by_age.previous));
     tsd_store_remove_this_thread();
-    for (struct list *link = threads.next; link != &threads; link = link->next)
+    LIST_EACH (link, &threads)
         thread_at(link)->allocated = false;
 }
