@@ -20,9 +20,17 @@ find_package(PkgConfig REQUIRED)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
-enable_testing()
 add_subdirectory(src)
 add_subdirectory(tools/frond)
-add_subdirectory(examples)
-add_subdirectory(bench)
-add_subdirectory(tests)
+include(cmake/PkgConfigFile.cmake)
+
+# Exiting threads run a destructor of the library, so dlclose must leave it mapped.
+target_link_options(frond PRIVATE LINKER:-z,nodelete)
+
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  enable_testing()
+  include(cmake/ScriptTests.cmake)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,56 @@
+# A thin front for CMake. Each target first installs the packages that it needs, or lists them where
+# it cannot; PACKAGES=no turns that off. `make help` lists the targets.
+BUILD    ?= build
+PREFIX   ?= /usr/local
+JOBS     ?= $(shell nproc)
+PACKAGES ?= yes
+
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+.PHONY: all demo test bench lint install clean help
+
+need      = $(if $(filter no,$(PACKAGES)),,@scripts/packages.sh $(1))
+# Always run, so that it finds what has just been installed.
+configure = cmake -S . -B "$(BUILD)" $(CMAKE_ARGS)
+compile   = cmake --build "$(BUILD)" -j $(JOBS)
+
+all: ## build the library, the command, and whatever else has its packages
+	$(call need,build)
+	$(configure)
+	$(compile)
+
+demo: ## run the tiled Cholesky on four ranks (DEMO_ARGS)
+	$(call need,demo)
+	$(configure)
+	$(compile) --target frond_command examples
+	"$(BUILD)/bin/frond" run -n 4 "$(BUILD)/bin/cholesky" $(DEMO_ARGS)
+
+test: ## run the tests (CTEST_ARGS)
+	$(call need,test)
+	$(configure)
+	$(compile)
+	ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error $(CTEST_ARGS)
+
+bench: ## compare with Open MPI and MPICH (BENCH_ARGS)
+	$(call need,bench)
+	$(configure)
+	$(compile)
+	python3 bench/run.py --build "$(BUILD)" $(BENCH_ARGS)
+
+lint: ## check the C, shell and Python sources
+	$(call need,lint)
+	$(configure)
+	scripts/lint.sh "$(BUILD)" $(JOBS)
+
+install: ## install under PREFIX, and DESTDIR if set
+	$(call need,build)
+	$(configure) -DCMAKE_INSTALL_PREFIX="$(PREFIX)"
+	$(compile) --target frond frond_command
+	cmake --install "$(BUILD)"
+
+clean: ## remove the build folder
+	if [ -f "$(BUILD)/CMakeCache.txt" ] && [ ! -f "$(BUILD)/CMakeLists.txt" ]; then rm -rf "$(BUILD)"; fi
+
+help: ## print this list
+	@sed -n 's/^\([a-z]*\): ## /make \1\t/p' Makefile | expand -t 15
+	@echo 'Also: BUILD=folder JOBS=n CMAKE_ARGS=... PACKAGES=no'
