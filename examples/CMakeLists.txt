@@ -1,0 +1,28 @@
+add_custom_target(examples)
+
+function(frond_example name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE frond::frond)
+  add_dependencies(examples ${name})
+endfunction()
+
+frond_example(multicast multicast.c)
+
+pkg_check_modules(ZLIB IMPORTED_TARGET GLOBAL zlib)
+if(ZLIB_FOUND)
+  frond_example(spread_file spread_file/main.c spread_file/rank_list.c spread_file/receiver.c
+                spread_file/root.c)
+  target_link_libraries(spread_file PRIVATE PkgConfig::ZLIB)
+else()
+  message(NOTICE "The spread_file example is left out: it needs zlib (zlib1g-dev)")
+endif()
+
+pkg_check_modules(DENSE IMPORTED_TARGET GLOBAL openblas lapacke)
+if(DENSE_FOUND)
+  frond_example(cholesky cholesky/exchange.c cholesky/factor.c cholesky/main.c cholesky/matrix.c
+                cholesky/options.c cholesky/residual.c cholesky/tasks.c)
+  target_link_libraries(cholesky PRIVATE PkgConfig::DENSE m)
+else()
+  message(NOTICE "The cholesky example is left out: it needs OpenBLAS and LAPACKE "
+                 "(libopenblas-dev, liblapacke-dev)")
+endif()

@@ -1,0 +1,21 @@
+/* Errors that end the rank, and so the job. */
+#ifndef CHOLESKY_FAIL_H
+#define CHOLESKY_FAIL_H
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static inline _Noreturn void fail(const char *what, const char *why)
+{
+    fprintf(stderr, "cholesky: %s: %s\n", what, why);
+    exit(EXIT_FAILURE);
+}
+
+static inline void *allocated(void *memory)
+{
+    if (!memory)
+        fail("out of memory", "try a smaller --size");
+    return memory;
+}
+
+#endif

@@ -1,0 +1,64 @@
+#include "matrix.h"
+
+#include "fail.h"
+
+#include <stdint.h>
+
+/* A hash of the place, so that any rank can make any entry. Off the diagonal entries lie within
+ * 0.5 of zero, so the diagonal dominates and the matrix is positive definite. */
+double matrix_entry(const struct matrix *matrix, int row, int column)
+{
+    uint64_t bits = (uint64_t)row << 32 | (uint64_t)column;
+    for (int round = 0; round < 3; round++)
+        bits = (bits ^ bits >> 29) * 0x9e3779b97f4a7c15U + 1;
+    double noise = (double)(bits >> 11) * 0x1p-53 - 0.5;
+    return row == column ? noise + matrix->size : noise;
+}
+
+/* Above the diagonal a tile stays zero, as the factor is there. */
+static void fill(const struct matrix *matrix, struct tile *tile)
+{
+    int top = tile->row * matrix->tile_size, bottom = top + matrix_extent(matrix, tile->row);
+    int left = tile->column * matrix->tile_size, right = left + matrix_extent(matrix, tile->column);
+    double *entry = tile->data = allocated(malloc(matrix_bytes(matrix, tile)));
+    for (int column = left; column < right; column++)
+        for (int row = top; row < bottom; row++)
+            *entry++ = row >= column ? matrix_entry(matrix, row, column) : 0;
+}
+
+/* The squarest grid, since a tile goes to about one row and one column of it. */
+static int grid_rows(int ranks)
+{
+    int best = 1;
+    for (int rows = 2; rows <= ranks / rows; rows++)
+        if (ranks % rows == 0)
+            best = rows;
+    return best;
+}
+
+struct matrix matrix_create(int size, int tile_size, int rank, int ranks)
+{
+    struct matrix matrix = {.size = size, .rank = rank, .grid_rows = grid_rows(ranks)};
+    matrix.grid_columns = ranks / matrix.grid_rows;
+    matrix.tile_size = tile_size < size ? tile_size : size;
+    matrix.tiles = (size - 1) / matrix.tile_size + 1;
+    matrix.tile_count = (size_t)matrix.tiles * (size_t)(matrix.tiles + 1) / 2;
+    matrix.tile = allocated(calloc(matrix.tile_count, sizeof *matrix.tile));
+    for (int row = 0; row < matrix.tiles; row++) {
+        for (int column = 0; column <= row; column++) {
+            struct tile *tile = matrix_tile(&matrix, row, column);
+            *tile = (struct tile){.row = row, .column = column};
+            if (matrix_owns(&matrix, tile))
+                fill(&matrix, tile);
+        }
+    }
+    return matrix;
+}
+
+void matrix_destroy(struct matrix *matrix)
+{
+    for (size_t i = 0; i < matrix->tile_count; i++)
+        if (matrix_owns(matrix, &matrix->tile[i]))
+            free(matrix->tile[i].data);
+    free(matrix->tile);
+}

@@ -1,0 +1,62 @@
+/* A symmetric positive definite matrix. Its lower triangle is cut into tiles, which are dealt out
+ * block-cyclically over a two-dimensional grid of ranks. */
+#ifndef CHOLESKY_MATRIX_H
+#define CHOLESKY_MATRIX_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Every rank has one of these for every tile. */
+struct tile {
+    int row, column;
+    /* Column-major. Another rank's tile has data only from its arrival to its last use. */
+    double *data;
+};
+
+struct matrix {
+    int size, tile_size;
+    /* Along one side. The last row and column of tiles may be narrower. */
+    int tiles;
+    int rank, grid_rows, grid_columns;
+    size_t tile_count;
+    struct tile *tile;
+};
+
+/* Fills in this rank's tiles. */
+struct matrix matrix_create(int size, int tile_size, int rank, int ranks);
+void matrix_destroy(struct matrix *matrix);
+
+/* An entry as it was before the factorization, for row >= column. */
+double matrix_entry(const struct matrix *matrix, int row, int column);
+
+/* For row >= column. */
+static inline struct tile *matrix_tile(const struct matrix *matrix, int row, int column)
+{
+    return &matrix->tile[(size_t)row * (size_t)(row + 1) / 2 + (size_t)column];
+}
+
+static inline int matrix_owner(const struct matrix *matrix, const struct tile *tile)
+{
+    return tile->row % matrix->grid_rows * matrix->grid_columns +
+           tile->column % matrix->grid_columns;
+}
+
+static inline bool matrix_owns(const struct matrix *matrix, const struct tile *tile)
+{
+    return matrix_owner(matrix, tile) == matrix->rank;
+}
+
+/* The height of a row of tiles, or the width of a column. */
+static inline int matrix_extent(const struct matrix *matrix, int index)
+{
+    int rest = matrix->size - index * matrix->tile_size;
+    return rest < matrix->tile_size ? rest : matrix->tile_size;
+}
+
+static inline size_t matrix_bytes(const struct matrix *matrix, const struct tile *tile)
+{
+    return (size_t)matrix_extent(matrix, tile->row) * (size_t)matrix_extent(matrix, tile->column) *
+           sizeof(double);
+}
+
+#endif

@@ -1,0 +1,72 @@
+# shellcheck shell=bash
+
+expect_pass() {
+    local ranks=$1
+    shift
+    expect_status 0 "$FROND" run -n "$ranks" "$EXAMPLE" "$@"
+    expect_lines 1 '^residual .*: passed$'
+}
+
+test_any_number_of_ranks_gets_the_factor() {
+    for ranks in 1 2 3 4 6 7; do
+        expect_pass "$ranks" --size 333 --tile 32
+    done
+}
+
+test_send_loops_get_the_factor() {
+    expect_pass 6 --size 700 --tile 128 --send-loops
+    expect_lines 1 'using send loops$'
+}
+
+test_large_tiles_get_the_factor() {
+    expect_pass 4 --size 1500 --tile 400
+    expect_lines 1 '^time +[0-9.]+ s, [0-9.]+ GFlop/s$'
+}
+
+test_ranks_may_outnumber_tiles() {
+    expect_pass 4 --size 1
+    expect_pass 4 --size 50 --tile 64
+    expect_pass 5 --size 65 --tile 64
+    expect_pass 4 --size 9 --tile 1
+}
+
+# On a 2 x 2 grid, of 3 x 3 tiles: (0,0) goes to one other rank, (1,0) to two, (2,0) to one, (1,1)
+# to one, (2,1) to one, and (2,2) to none.
+test_a_tile_goes_only_where_it_is_read() {
+    expect_pass 4 --size 96 --tile 32
+    expect_lines 1 '^tiles +6 copies received'
+}
+
+test_remote_tiles_are_freed_on_the_way() {
+    expect_pass 4 --size 640 --tile 16
+    local received held
+    read -r _ received _ _ _ _ held _ < <(grep '^tiles' output)
+    ((held < received / 2)) || fail "$held of $received tiles were held at once"
+}
+
+test_slightly_wrong_tiles_fail_the_residual() {
+    DAMAGE=0 expect_status 0 "$FROND" run -n 4 "$DAMAGED" --size 200 --tile 32
+    DAMAGE=1e-6 expect_status 1 "$FROND" run -n 4 "$DAMAGED" --size 200 --tile 32
+    expect_lines 1 '^residual .*: FAILED$'
+}
+
+test_a_nan_never_passes() {
+    DAMAGE=nan expect_status 1 "$FROND" run -n 4 "$DAMAGED" --size 200 --tile 32
+    grep -q FAILED output
+}
+
+test_bad_options_are_explained_once() {
+    while IFS='|' read -r line reason; do
+        read -ra options <<<"$line"
+        expect_status 2 "$FROND" run -n 2 "$EXAMPLE" "${options[@]}" </dev/null
+        expect_lines 1 "$reason"
+    done <<'OPTIONS'
+--size 0|--size takes a number
+--tile 12x|--tile takes a number
+--size 99999999999999999999|--size takes a number
+--size 10000000 --tile 10000|each rank would need
+--size 5000 --tile 1|use a larger --tile
+--colour|^usage:
+1000|unexpected argument '1000'
+OPTIONS
+}
