@@ -1,0 +1,41 @@
+/* Every transport of this build passes the conformance suite, with its defaults and with each of
+ * its numbers at the minimum. */
+#include "job/catalog.h"
+#include "base/doorbell.h"
+#include "transport/conformance/conformance.h"
+
+#include <stdio.h>
+
+static uint32_t setting;
+
+static void set_doorbell(struct frond_doorbell *doorbell)
+{
+    setting = doorbell_set(doorbell);
+}
+
+static bool has_rung(struct frond_doorbell *doorbell)
+{
+    return doorbell->word != setting;
+}
+
+static int run(const frond_transport_ops *ops, const char *variant, const struct settings *settings)
+{
+    char label[64];
+    snprintf(label, sizeof label, "%s%s", ops->name, variant);
+    return conformance_run(&(struct subject){label, ops, settings_of(settings, ops->settings),
+                                             set_doorbell, has_rung});
+}
+
+int main(void)
+{
+    struct settings defaults;
+    catalog_declare_settings(&defaults);
+    struct settings minimal = defaults;
+    for (size_t i = 0; i < minimal.count; i++)
+        if (minimal.rows[i]->max)
+            minimal.values[i] = minimal.rows[i]->min;
+    int failures = 0;
+    for (const frond_transport_ops *const *ops = catalog_transports; *ops; ops++)
+        failures += run(*ops, "", &defaults) + run(*ops, " (minimal)", &minimal);
+    return failures != 0;
+}
