@@ -1,0 +1,11 @@
+add_library(job_harness STATIC harness/driver.c harness/launch.c harness/rank.c harness/traffic.c)
+target_link_libraries(job_harness PUBLIC test_support frond PRIVATE PkgConfig::CMOCKA)
+target_compile_definitions(job_harness PRIVATE FROND_COMMAND="$<TARGET_FILE:frond_command>")
+
+# Each file here is one program of tests.
+file(GLOB topics CONFIGURE_DEPENDS *.c)
+foreach(source ${topics})
+  get_filename_component(topic ${source} NAME_WE)
+  frond_test(job_${topic} SOURCES ${source} LIBRARIES job_harness TIMEOUT 900)
+  add_dependencies(test_job_${topic} frond_command)
+endforeach()
