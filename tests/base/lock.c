@@ -29,7 +29,8 @@ static int reset(void **state)
 {
     (void)state;
     lock_init(&lock);
-    counter = expected = 0;
+    counter = 0;
+    expected = 0;
     return 0;
 }
 
