@@ -21,7 +21,7 @@ find_ruff() {
         return 1
     fi
     echo "Installing ruff from conda-forge into $build/lint/ruff"
-    micromamba create --quiet --yes --prefix "$build/lint/ruff" --channel conda-forge ruff
+    micromamba create --quiet --yes --prefix "$build/lint/ruff" --channel conda-forge ruff=0.16
 }
 
 lint_format() {
