@@ -1,5 +1,6 @@
 #include "boot/board.h"
 
+#include "base/descriptor.h"
 #include "base/error.h"
 
 #include <fcntl.h>
@@ -62,7 +63,8 @@ int board_create(int size, struct board **board, int *file, char address[BOARD_A
         close(memory);
         return error;
     }
-    **board = (struct board){.version = FROND_VERSION, .size = size, .launcher_pid = getpid()};
+    **board = (struct board){
+        .version = FROND_VERSION, .size = size, .launcher_pid = getpid(), .first_to_give_up = -1};
     *file = memory;
     snprintf(address, BOARD_ADDRESS_MAX, "%ju:/proc/%d/fd/%d", (uintmax_t)status.st_ino, getpid(),
              memory);
@@ -97,16 +99,6 @@ void board_mark_ended(struct board *board, int rank)
     board_announce(board);
 }
 
-/* A program that runs with a standard stream closed must not print into the board. */
-static int above_standard_streams(int file)
-{
-    if (file < 0 || file > STDERR_FILENO)
-        return file;
-    int moved = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(file);
-    return moved;
-}
-
 /* The inode tells the board from a file of whoever has a dead launcher's process id now. */
 static int open_address(const char *address, int *file)
 {
@@ -117,7 +109,7 @@ static int open_address(const char *address, int *file)
     struct stat status;
     errno = ESRCH;
     if (!stat(path, &status) && status.st_ino == inode)
-        *file = above_standard_streams(open(path, O_RDWR | O_CLOEXEC));
+        *file = descriptor_lift(open(path, O_RDWR | O_CLOEXEC));
     if (*file >= 0)
         return FROND_OK;
     error_describe_errno("cannot reach `frond run`, which must be running, as the same user and in "

@@ -44,7 +44,8 @@ struct board_note {
 struct board {
     char version[32]; /* first in every version, so that a mismatch can be reported */
     int size, launcher_pid;
-    atomic_uint news; /* a futex, advanced when a wait may be over */
+    atomic_int first_to_give_up; /* a rank, or -1 */
+    atomic_uint news;            /* a futex, advanced when a wait may be over */
     struct seat seats[];
     /* Two notes for each rank follow. */
 };

@@ -124,6 +124,8 @@ static int launched_intact(struct boot *boot)
 static void launched_close(struct boot *boot, bool finalized)
 {
     struct board *board = board_of(boot);
+    if (!finalized)
+        atomic_compare_exchange_strong(&board->first_to_give_up, &(int){-1}, boot->rank);
     board->seats[boot->rank].state = finalized ? SEAT_FINALIZED : SEAT_GAVE_UP;
     if (!finalized)
         board_announce(board);

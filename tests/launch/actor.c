@@ -4,7 +4,7 @@
 #include "boot/board.h"
 
 #include <fcntl.h>
-#include <frond/error.h>
+#include <frond/frond.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +14,8 @@
 
 #define NOBODY 65534
 
+/* A step uses the whole library, or the bootstrap alone. */
+static frond_comm *world;
 static struct boot *boot;
 
 static int number(const char *text)
@@ -73,19 +75,27 @@ static void meet(void)
 
 static void join(void)
 {
-    open_boot();
-    meet();
+    check(frond_init(&world));
 }
 
 static void leave(void)
 {
-    meet();
-    close_boot();
+    check(frond_finalize(world));
 }
 
 static void introduce(void)
 {
-    dprintf(STDOUT_FILENO, "%d of %d\n", boot->rank, boot->size);
+    dprintf(STDOUT_FILENO, "%d of %d\n", frond_rank(world), frond_size(world));
+}
+
+static void barrier(void)
+{
+    check(frond_barrier(world));
+}
+
+static void set_variable(const char *assignment)
+{
+    require(!putenv((char *)assignment), "to set a variable");
 }
 
 static unsigned char pattern(int rank, int round, size_t index)
@@ -206,6 +216,15 @@ static void write_lines(const char *shape)
     }
 }
 
+#ifdef __SANITIZE_THREAD__
+/* Otherwise a rank that exits beside the library's helper thread takes a second to do so. */
+const char *__tsan_default_options(void);
+const char *__tsan_default_options(void)
+{
+    return "atexit_sleep_ms=0";
+}
+#endif
+
 static const struct step {
     const char *name;
     void (*plain)(void);
@@ -214,6 +233,8 @@ static const struct step {
     {"join", join},
     {"leave", leave},
     {"introduce", introduce},
+    {"barrier", barrier},
+    {"env", NULL, set_variable},
     {"open", open_boot},
     {"close", close_boot},
     {"give-up", give_up},

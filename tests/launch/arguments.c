@@ -89,6 +89,13 @@ TEST(a_setting_reaches_every_rank_and_overrides_the_environment)
     assert_string_equal(script->out.text, "nothing\nnothing\n");
 }
 
+TEST(an_unknown_variable_is_reported_once_and_the_job_runs)
+{
+    struct script *script = script_run("FROND_LOGG=info frond run -n 3 actor join leave");
+    assert_outcome(script, 0, "the nearest is 'log'");
+    assert_int_equal(count_in(&script->err, "\n"), 1);
+}
+
 TEST(help_and_version_go_to_standard_output)
 {
     assert_string_equal(script_run("frond --version")->out.text, "frond " FROND_VERSION "\n");
@@ -156,6 +163,7 @@ int main(void)
         cmocka_unit_test(what_cannot_be_executed_is_reported_once),
         cmocka_unit_test(the_program_keeps_its_own_options),
         cmocka_unit_test(a_setting_reaches_every_rank_and_overrides_the_environment),
+        cmocka_unit_test(an_unknown_variable_is_reported_once_and_the_job_runs),
         cmocka_unit_test(help_and_version_go_to_standard_output),
         cmocka_unit_test(info_shows_each_value_with_its_origin),
         cmocka_unit_test(info_as_json_has_every_setting_and_transport),

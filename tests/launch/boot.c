@@ -148,6 +148,28 @@ TEST(a_launcher_of_another_version_is_an_error)
     close(file);
 }
 
+TEST(ranks_that_disagree_on_a_setting_all_fail_to_start)
+{
+    struct script *script = script_run("frond run -n 3 actor 1:env=FROND_TRANSPORTS=shm join");
+    assert_outcome(script, FROND_ERR_SETTING, "setting transports must be the same on all ranks");
+}
+
+TEST(the_cause_is_printed_when_one_rank_has_a_bad_setting)
+{
+    struct script *script = script_run("frond run -n 3 actor 1:env=FROND_LOG=loud join");
+    assert_outcome(script, FROND_ERR_SETTING, "frond: rank 1 exited");
+    assert_int_equal(count_in(&script->err, "actor: FROND_LOG"), 1);
+}
+
+TEST(a_job_shares_no_memory_that_could_outlive_it)
+{
+    struct script *script =
+        script_run("frond run -n 2 actor join barrier 'system=grep rw-s /proc/$PPID/maps' leave");
+    assert_outcome(script, 0, NULL);
+    assert_true(count_in(&script->out, "rw-s") > 0);
+    assert_int_equal(count_in(&script->out, "rw-s"), count_in(&script->out, " /memfd:"));
+}
+
 TEST(the_board_has_no_name_and_is_private)
 {
     struct script *script =
@@ -165,12 +187,18 @@ TEST(another_user_cannot_join)
                    "Permission denied");
 }
 
+/* Under a sanitizer, opening the transports of so many ranks would take as long as all else. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define CROWD_STEPS "open exchange=1 say=done close"
+#else
+#define CROWD_STEPS "join barrier say=done leave"
+#endif
+
 TEST(hundreds_of_ranks_run_under_a_hard_limit_of_1024_files)
 {
-    struct script *script =
-        script_run("ulimit -n 1024; frond run -n 400 actor open exchange=1 introduce close");
+    struct script *script = script_run("ulimit -n 1024; frond run -n 400 actor " CROWD_STEPS);
     assert_outcome(script, 0, NULL);
-    assert_int_equal(count_in(&script->out, " of 400\n"), 400);
+    assert_int_equal(count_in(&script->out, "done\n"), 400);
 }
 
 TEST(more_ranks_than_files_allow_are_refused_with_a_number_that_works)
@@ -207,6 +235,9 @@ int main(void)
         cmocka_unit_test(a_death_is_seen_without_an_exchange),
         cmocka_unit_test(variables_that_outlived_their_job_are_an_error),
         cmocka_unit_test(a_launcher_of_another_version_is_an_error),
+        cmocka_unit_test(ranks_that_disagree_on_a_setting_all_fail_to_start),
+        cmocka_unit_test(the_cause_is_printed_when_one_rank_has_a_bad_setting),
+        cmocka_unit_test(a_job_shares_no_memory_that_could_outlive_it),
         cmocka_unit_test(the_board_has_no_name_and_is_private),
         cmocka_unit_test(another_user_cannot_join),
         cmocka_unit_test(hundreds_of_ranks_run_under_a_hard_limit_of_1024_files),

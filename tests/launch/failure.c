@@ -90,8 +90,15 @@ TEST(ranks_that_ignore_sigterm_are_killed)
 
 TEST(the_first_to_fail_is_named_and_not_those_that_follow)
 {
-    assert_job_fails("frond run -n 4 actor open meet 3:say=ready 3:raise=9 meet", 137,
+    assert_job_fails("frond run -n 4 actor join 3:say=ready 3:raise=9 barrier", 137,
                      "frond: rank 3 was killed");
+}
+
+TEST(the_rank_that_spoiled_the_start_is_named_even_if_it_exits_last)
+{
+    assert_job_fails(
+        "frond run -n 3 actor open 2:say=ready 2:give-up '2:system=sleep 0.1' 2:exit=9 meet", 9,
+        "frond: rank 2 exited with status 9");
 }
 
 TEST(with_keep_going_survivors_finish_and_the_first_failure_gives_the_status)
@@ -132,6 +139,7 @@ int main(void)
         cmocka_unit_test(a_forked_child_does_not_stand_in_for_its_dead_parent),
         cmocka_unit_test(ranks_that_ignore_sigterm_are_killed),
         cmocka_unit_test(the_first_to_fail_is_named_and_not_those_that_follow),
+        cmocka_unit_test(the_rank_that_spoiled_the_start_is_named_even_if_it_exits_last),
         cmocka_unit_test(with_keep_going_survivors_finish_and_the_first_failure_gives_the_status),
         cmocka_unit_test(a_job_past_its_time_limit_is_ended),
         cmocka_unit_test(what_ranks_leave_behind_may_finish_and_is_then_ended),

@@ -13,6 +13,7 @@
 enum likelihood {
     NO_FAULT,
     FAILED_TO_START,
+    FIRST_TO_GIVE_UP,
     EXITING,
     EXITED_WITH_STATUS,
     LEFT_SILENTLY,
@@ -77,20 +78,32 @@ static int likeliest_first(const void *one, const void *other)
     return a->likelihood != b->likelihood ? b->likelihood - a->likelihood : a->rank - b->rank;
 }
 
+static void list_fault(struct faults *faults, int rank, enum likelihood likelihood, uint64_t now)
+{
+    if (likelihood == NO_FAULT || faults->listed[rank])
+        return;
+    const struct ranks *ranks = faults->ranks;
+    if (likelihood == FAILED_TO_START && rank == ranks->board->first_to_give_up)
+        likelihood = FIRST_TO_GIVE_UP;
+    faults->listed[rank] = true;
+    faults->list[faults->count++] = (struct fault){rank, (int)likelihood, now};
+    if (ranks->all[rank].running)
+        board_mark_ended(ranks->board, rank);
+}
+
 void faults_look(struct faults *faults, uint64_t now)
 {
     const struct ranks *ranks = faults->ranks;
     struct advance advance = find_advance(ranks->board, ranks->size);
     size_t known = faults->count;
     for (int rank = 0; rank < ranks->size; rank++) {
-        enum likelihood likelihood =
-            faults->listed[rank] ? NO_FAULT : examine(ranks, rank, advance);
-        if (likelihood == NO_FAULT)
-            continue;
-        faults->listed[rank] = true;
-        faults->list[faults->count++] = (struct fault){rank, (int)likelihood, now};
-        if (ranks->all[rank].running)
-            board_mark_ended(ranks->board, rank);
+        enum likelihood likelihood = examine(ranks, rank, advance);
+        list_fault(faults, rank, likelihood, now);
+        /* The rank that made the others give up is often not the first to exit. */
+        int first = ranks->board->first_to_give_up;
+        if (likelihood == FAILED_TO_START && first >= 0 && first < ranks->size &&
+            ranks->all[first].running)
+            list_fault(faults, first, likelihood, now);
     }
     qsort(faults->list + known, faults->count - known, sizeof *faults->list, likeliest_first);
 }
@@ -99,6 +112,8 @@ static const char *silent_cause(const struct seat *seat)
 {
     if (seat->state == SEAT_VACANT)
         return "ended without calling frond_init, which the other ranks wait in";
+    if (seat->state == SEAT_GAVE_UP)
+        return "failed in frond_init";
     if (seat->state == SEAT_FINALIZED)
         return "ended while the other ranks call frond_init again";
     return "ended without calling frond_finalize";
