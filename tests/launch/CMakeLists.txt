@@ -13,6 +13,8 @@ add_dependencies(launch_script frond_command launch_actor)
 foreach(topic boot failure signals streams)
   frond_test(launch_${topic} SOURCES ${topic}.c LIBRARIES launch_script)
 endforeach()
+# Its hundreds of ranks would starve the tests that check a deadline.
+set_tests_properties(launch_boot PROPERTIES RUN_SERIAL ON)
 frond_test(launch_arguments SOURCES arguments.c LIBRARIES launch_script PkgConfig::JANSSON)
 frond_test(launch_placement
   SOURCES placement.c ${PROJECT_SOURCE_DIR}/tools/frond/run/placement.c

@@ -114,8 +114,9 @@ TEST(a_program_that_a_rank_starts_is_refused_and_does_no_harm)
 
 TEST(an_exchange_names_the_rank_that_gave_up)
 {
-    assert_outcome(script_run("frond run -n 2 actor open 1:give-up 1:exit=0 meet"), FROND_ERR_PEER,
-                   "actor: rank 1 failed to start");
+    assert_outcome(
+        script_run("frond run -n 2 actor open 1:give-up '1:system=sleep 0.05' 1:exit=0 meet"),
+        FROND_ERR_PEER, "actor: rank 1 failed to start");
 }
 
 TEST(a_death_is_seen_without_an_exchange)

@@ -19,10 +19,15 @@ struct census {
     size_t count, capacity;
 };
 
-/* 0 if there is no such process. The file reads "PID (NAME) STATE PARENT ...", with any name. */
-static pid_t parent_of(pid_t pid)
+/* Fields of /proc/PID/stat, numbered as in proc(5). */
+enum field { FIELD_NAME = 2, FIELD_PARENT = 4, FIELD_FLAGS = 9, FIELD_PENDING_SIGNALS = 31 };
+
+#define FLAG_EXITING 0x4 /* the kernel's PF_EXITING */
+
+/* 0 if there is no such process. Counts from the end of the name, which may hold anything. */
+static unsigned long read_field(pid_t pid, enum field field)
 {
-    char text[256];
+    char text[1024];
     snprintf(text, sizeof text, "/proc/%d/stat", pid);
     int file = open(text, O_RDONLY | O_CLOEXEC);
     if (file < 0)
@@ -30,9 +35,17 @@ static pid_t parent_of(pid_t pid)
     ssize_t length = read(file, text, sizeof text - 1);
     close(file);
     text[length > 0 ? length : 0] = '\0';
-    const char *name_end = strrchr(text, ')');
-    size_t skip = strlen(") S ");
-    return name_end && strlen(name_end) > skip ? (pid_t)strtol(name_end + skip, NULL, 10) : 0;
+    const char *at = strrchr(text, ')');
+    for (unsigned passed = FIELD_NAME; at && passed < field; passed++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoul(at, NULL, 10) : 0;
+}
+
+/* When one thread ends a process, the others have SIGKILL pending until they run. */
+bool descendant_is_dying(pid_t pid)
+{
+    return read_field(pid, FIELD_PENDING_SIGNALS) & (1UL << (SIGKILL - 1)) ||
+           read_field(pid, FIELD_FLAGS) & FLAG_EXITING || !read_field(pid, FIELD_PARENT);
 }
 
 static void enter(struct census *census, pid_t pid)
@@ -45,7 +58,8 @@ static void enter(struct census *census, pid_t pid)
         census->processes = grown;
         census->capacity = capacity;
     }
-    census->processes[census->count++] = (struct process){pid, parent_of(pid)};
+    census->processes[census->count++] =
+        (struct process){pid, (pid_t)read_field(pid, FIELD_PARENT)};
 }
 
 static struct census take_census(void)

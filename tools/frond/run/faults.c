@@ -1,12 +1,13 @@
 #include "run/faults.h"
 
 #include "command.h"
+#include "run/descendants.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* How long a wrapper gets to pass on the status of a program that has died. */
+/* How long a status is awaited, from a process that is dying or from its wrapper. */
 #define STATUS_WAIT_MS 700
 
 /* One failure brings on others, which typically get FROND_ERR_PEER and exit with a status. */
@@ -71,10 +72,15 @@ static enum likelihood examine(const struct ranks *ranks, int number, struct adv
     return is_missed(seat, advance) ? LEFT_SILENTLY : NO_FAULT;
 }
 
+/* A death goes before any exit with a status that is not yet reported; otherwise time decides. */
 static int likeliest_first(const void *one, const void *other)
 {
     const struct fault *a = one;
     const struct fault *b = other;
+    if ((a->likelihood >= LEFT_SILENTLY) != (b->likelihood >= LEFT_SILENTLY))
+        return b->likelihood - a->likelihood;
+    if (a->noticed_at != b->noticed_at)
+        return a->noticed_at < b->noticed_at ? -1 : 1;
     return a->likelihood != b->likelihood ? b->likelihood - a->likelihood : a->rank - b->rank;
 }
 
@@ -95,7 +101,9 @@ void faults_look(struct faults *faults, uint64_t now)
 {
     const struct ranks *ranks = faults->ranks;
     struct advance advance = find_advance(ranks->board, ranks->size);
-    size_t known = faults->count;
+    for (size_t i = faults->reported; i < faults->count; i++)
+        if (faults->list[i].likelihood == EXITING && ranks->all[faults->list[i].rank].signal)
+            faults->list[i].likelihood = KILLED;
     for (int rank = 0; rank < ranks->size; rank++) {
         enum likelihood likelihood = examine(ranks, rank, advance);
         list_fault(faults, rank, likelihood, now);
@@ -105,7 +113,8 @@ void faults_look(struct faults *faults, uint64_t now)
             ranks->all[first].running)
             list_fault(faults, first, likelihood, now);
     }
-    qsort(faults->list + known, faults->count - known, sizeof *faults->list, likeliest_first);
+    qsort(faults->list + faults->reported, faults->count - faults->reported, sizeof *faults->list,
+          likeliest_first);
 }
 
 static const char *silent_cause(const struct seat *seat)
@@ -137,12 +146,40 @@ static void judge(const struct ranks *ranks, int number, struct verdict *verdict
     }
 }
 
+/* Peers can see a rank die, and exit because of it, before the kernel has told us. */
+static bool is_any_rank_dying(const struct ranks *ranks)
+{
+    for (int rank = 0; rank < ranks->size; rank++) {
+        const struct seat *seat = &ranks->board->seats[rank];
+        if (ranks->all[rank].running && seat->state == SEAT_JOINED &&
+            descendant_is_dying(seat->pid))
+            return true;
+    }
+    return false;
+}
+
+static bool is_settled(const struct ranks *ranks, const struct fault *fault, uint64_t now)
+{
+    if (now >= fault->noticed_at + STATUS_WAIT_MS)
+        return true;
+    return !ranks->all[fault->rank].running &&
+           (fault->likelihood >= LEFT_SILENTLY || !is_any_rank_dying(ranks));
+}
+
+/* Listed on suspicion, it went on to handle the error from frond_init. */
+static bool is_cleared(const struct ranks *ranks, const struct fault *fault)
+{
+    const struct rank *rank = &ranks->all[fault->rank];
+    return fault->likelihood == FIRST_TO_GIVE_UP && !rank->running && !rank->signal &&
+           !rank->exit_code;
+}
+
 bool faults_next(struct faults *faults, uint64_t now, struct verdict *verdict)
 {
-    if (faults->reported == faults->count)
-        return false;
     const struct fault *fault = &faults->list[faults->reported];
-    if (faults->ranks->all[fault->rank].running && now < fault->noticed_at + STATUS_WAIT_MS)
+    for (; faults->reported < faults->count && is_cleared(faults->ranks, fault); fault++)
+        faults->reported++;
+    if (faults->reported == faults->count || !is_settled(faults->ranks, fault, now))
         return false;
     faults->reported++;
     verdict->noticed_at = fault->noticed_at;

@@ -6,13 +6,13 @@
 
 struct fault {
     int rank;
-    int likelihood;      /* of being the cause, among those noticed together */
+    int likelihood;      /* of being the cause of the others */
     uint64_t noticed_at; /* in the loop's milliseconds */
 };
 
 struct faults {
     const struct ranks *ranks;
-    struct fault *list; /* in the order noticed */
+    struct fault *list; /* those reported, then the others with the likeliest cause first */
     bool *listed;       /* by rank */
     size_t count, reported;
 };

@@ -17,7 +17,7 @@
 /* After the last rank, what it started gets a moment to finish, such as a filter on its output. */
 #define LEFTOVERS_MS 1000
 /* From the cause to SIGKILL, and from SIGKILL to giving up on a process. */
-#define KILL_MS       1200
+#define KILL_MS       1000
 #define UNKILLABLE_MS 10000
 /* After a signal or the time limit, output that nobody reads is not waited for any longer. */
 #define UNREAD_OUTPUT_MS 1500
