@@ -14,5 +14,6 @@ endif()
 if(FROND_SANITIZE)
   add_compile_options(-fsanitize=${FROND_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -UNDEBUG)
+  add_compile_definitions(FROND_SANITIZED)
   add_link_options(-fsanitize=${FROND_SANITIZE})
 endif()

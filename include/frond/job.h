@@ -21,7 +21,8 @@ FROND_API int frond_init_sized(const frond_init_opts *opts, size_t opts_size, fr
  * FROND_ERR_SETTING  a setting is invalid, or differs between ranks that must agree on it
  * FROND_ERR_LAUNCH   the launcher is not one that frond can talk to, or ranks differ in version
  * FROND_ERR_PEER     another rank ended or failed before the job was complete
- * FROND_ERR_STATE    this process has already joined, or is a forked child of a rank */
+ * FROND_ERR_STATE    this process is in a job that it has not finalized, or is a forked child of
+ *                    a rank */
 static inline int frond_init_with(const frond_init_opts *opts, frond_comm **world)
 {
     return frond_init_sized(opts, sizeof *opts, world);
@@ -34,7 +35,8 @@ FROND_API int frond_init(frond_comm **world);
  * Receives that have not matched complete with FROND_ERR_CANCELLED, also those that other threads
  * are blocked in. Sends run on until their destination receives them, or finalizes without doing so
  * (FROND_ERR_PEER). Every notifier has run when the call returns; those that run meanwhile may
- * still send. Other threads must start no new call while it runs.
+ * still send, so other ranks' receives from this one fail only after the last. Other threads must
+ * start no new call while it runs.
  *
  * Afterwards, calls on the job's communicators return FROND_ERR_STATE. Requests that the program
  * still holds are complete, and a wait or test releases them. */

@@ -35,7 +35,8 @@ FROND_API int frond_send(frond_comm *comm, int dest, frond_tag tag, const void *
  * FROND_ERR_TRUNCATED  `buf` holds the first `size` bytes, and the status has the true size
  * FROND_ERR_PEER       `source` died or finalized without sending a match. With FROND_ANY_SOURCE:
  *                      a rank of `comm` died while the receive was pending, or (for this blocking
- *                      call only) no other rank is left that could send
+ *                      call only) no other rank is left that could send. If all have finalized and
+ *                      none died, it waits on while another thread that uses frond could send
  * FROND_ERR_CANCELLED  this rank called frond_finalize */
 FROND_API int frond_recv(frond_comm *comm, int source, frond_tag tag, void *buf, size_t size,
                          frond_status *status);

@@ -44,8 +44,9 @@ enum {
 /* A rank only moves down this list. */
 typedef enum frond_rank_state {
     FROND_RANK_ACTIVE,
-    FROND_RANK_SILENT, /* finalizing: it starts no more sends */
-    FROND_RANK_DONE,   /* it needs and sends nothing more, and may exit */
+    FROND_RANK_CLOSING, /* finalizing: only its notifiers may still send */
+    FROND_RANK_SILENT,  /* it starts no more sends */
+    FROND_RANK_DONE,    /* it needs and sends nothing more, and may exit */
     FROND_RANK_DEAD
 } frond_rank_state;
 

@@ -77,6 +77,12 @@ static void reduce_in_parts(struct round *round, const struct reduction *reducti
     size_t unit = reduction->combiner.unit;
     size_t start = round_part(round, reduction->count, comm->rank);
     size_t count = round_part(round, reduction->count, comm->rank + 1) - start;
+    /* The first step is that of a small reduction, so that a rank with another size or call is
+     * found before anybody waits for a step that it will not take. */
+    if (comm->size > ROUND_FEW_RANKS)
+        reduce_at_root(round, &(struct reduction){0});
+    if (round->error == FROND_ERR_ARG)
+        return;
     frond_request *requests =
         round_allocate(round, (size_t)comm->size * sizeof *requests + count * unit);
     if (!requests)
@@ -92,7 +98,8 @@ static void reduce_in_parts(struct round *round, const struct reduction *reducti
     for (int step = 1; step < comm->size; step++)
         round_wait(round, &requests[step]);
     free(requests);
-    round_exchange_parts(round, reduction->out, reduction->count, unit);
+    if (round->error != FROND_ERR_ARG)
+        round_exchange_parts(round, reduction->out, reduction->count, unit);
 }
 
 static int reduce(struct round *round, const struct reduction *reduction)

@@ -176,6 +176,17 @@ void round_exchange_parts(struct round *round, void *all, size_t count, size_t u
     round_wait(round, &request);
 }
 
+static void allgather_at_root(struct round *round, const void *place, size_t size, void *all)
+{
+    const frond_comm *comm = round->comm;
+    size_t ranks = (size_t)comm->size;
+    if (comm->rank != 0)
+        round_send(round, 0, place, size);
+    for (int rank = 1; comm->rank == 0 && rank < comm->size; rank++)
+        round_receive(round, rank, part_of(round, all, ranks, size, rank, &(size_t){0}), size);
+    round_bcast(round, 0, all, ranks * size);
+}
+
 void round_allgather(struct round *round, const void *mine, size_t size, void *all)
 {
     const frond_comm *comm = round->comm;
@@ -183,13 +194,14 @@ void round_allgather(struct round *round, const void *mine, size_t size, void *a
     char *place = part_of(round, all, ranks, size, comm->rank, &size);
     if (place && place != mine)
         memmove(place, mine, size);
-    if (ranks <= ROUND_FEW_RANKS || size >= LARGE_PART) {
+    if (ranks <= ROUND_FEW_RANKS) {
         round_exchange_parts(round, all, ranks, size);
-        return;
+    } else if (size < LARGE_PART) {
+        allgather_at_root(round, place, size, all);
+    } else {
+        /* A rank that gave a small size takes only this step, and nobody must wait for more. */
+        allgather_at_root(round, NULL, 0, NULL);
+        if (round->error != FROND_ERR_ARG)
+            round_exchange_parts(round, all, ranks, size);
     }
-    if (comm->rank != 0)
-        round_send(round, 0, place, size);
-    for (int rank = 1; comm->rank == 0 && rank < comm->size; rank++)
-        round_receive(round, rank, part_of(round, all, ranks, size, rank, &(size_t){0}), size);
-    round_bcast(round, 0, all, ranks * size);
 }

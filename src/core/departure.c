@@ -51,7 +51,7 @@ static bool doom(frond_request *request, int error, int rank, const char *cause)
     return true;
 }
 
-bool departure_dooms(const frond_comm *comm, frond_request *request)
+bool departure_dooms(const frond_comm *comm, enum space space, frond_request *request)
 {
     const struct endpoint *endpoint = request->endpoint;
     int source = request->entry.rank;
@@ -61,12 +61,15 @@ bool departure_dooms(const frond_comm *comm, frond_request *request)
     if (source == FROND_ANY_SOURCE)
         return false;
     int peer = comm_member(comm, source).peer;
-    return endpoint_state_of(endpoint, peer) != FROND_RANK_ACTIVE &&
+    /* A notifier can send, but cannot take part in a collective. */
+    frond_rank_state mute = space == SPACE_COLLECTIVE ? FROND_RANK_CLOSING : FROND_RANK_SILENT;
+    return endpoint_state_of(endpoint, peer) >= mute &&
            doom(request, FROND_ERR_PEER, source, departure_cause(endpoint, peer));
 }
 
 struct sweep {
     const frond_comm *comm;
+    enum space space;
     int culprit; /* the rank that wildcard receives fail for, or -1 */
     struct table_entry *doomed;
 };
@@ -74,7 +77,7 @@ struct sweep {
 static bool is_doomed(frond_request *request, void *arg)
 {
     const struct sweep *sweep = arg;
-    return departure_dooms(sweep->comm, request) ||
+    return departure_dooms(sweep->comm, sweep->space, request) ||
            (sweep->culprit >= 0 && request->entry.rank == FROND_ANY_SOURCE &&
             doom(request, FROND_ERR_PEER, sweep->culprit, "died during a wildcard receive"));
 }
@@ -122,9 +125,9 @@ void departure_settle(struct endpoint *endpoint)
             continue;
         sweep.comm = comm;
         sweep.culprit = find_new_death(endpoint, comm);
-        for (int space = 0; space < SPACES; space++)
-            matcher_take_receives(&comm->matchers[space], endpoint->holder->user, is_doomed, &sweep,
-                                  &sweep.doomed);
+        for (sweep.space = SPACE_USER; sweep.space < SPACES; sweep.space++)
+            matcher_take_receives(&comm->matchers[sweep.space], endpoint->holder->user, is_doomed,
+                                  &sweep, &sweep.doomed);
         if (endpoint->closing || endpoint->broken)
             comm_discard_messages(endpoint, comm);
     }
@@ -132,20 +135,23 @@ void departure_settle(struct endpoint *endpoint)
     doorbell_ring(endpoint->doorbell);
 }
 
+/* Ranks that finalize early are no reason to fail a thread that another may yet send to. */
 static bool is_deserted(const struct endpoint *endpoint, const frond_comm *comm)
 {
-    for (int rank = 0; rank < comm->size; rank++)
-        if (rank != comm->rank &&
-            endpoint_state_of(endpoint, comm_member(comm, rank).peer) == FROND_RANK_ACTIVE)
+    bool has_lost_a_rank = false;
+    for (int rank = 0; rank < comm->size; rank++) {
+        frond_rank_state state = endpoint_state_of(endpoint, comm_member(comm, rank).peer);
+        if (rank != comm->rank && state < FROND_RANK_SILENT)
             return false;
-    return comm->size > 1;
+        has_lost_a_rank |= state == FROND_RANK_DEAD;
+    }
+    return comm->size > 1 && (has_lost_a_rank || thread_count == 1);
 }
 
 void departure_end_lone_wait(struct endpoint *endpoint)
 {
-    /* Another thread or a notifier could still send to this rank. */
-    if (thread_count > 1 || endpoint->notifiers_due || endpoint->envelopes_to_self ||
-        endpoint->holder->in_notifier)
+    /* The rank is about to send to itself, or may be. */
+    if (endpoint->notifiers_due || endpoint->envelopes_to_self)
         return;
     struct sweep sweep = {0};
     for (size_t slot = 0; slot < endpoint->comm_slots; slot++) {

@@ -20,7 +20,7 @@ COLD void departure_end_lone_wait(struct endpoint *endpoint);
 
 /* Whether a receive that has found no message never will; if so, fills in its status. Needs only
  * the lock of the receive's shard. */
-COLD bool departure_dooms(const frond_comm *comm, frond_request *request);
+COLD bool departure_dooms(const frond_comm *comm, enum space space, frond_request *request);
 
 void departure_announce(struct endpoint *endpoint, frond_rank_state state);
 

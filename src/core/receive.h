@@ -48,7 +48,7 @@ static ALWAYS_INLINE void receive_post(struct thread *thread, frond_request *req
     /* Under the shard's lock, so that either we see a departure or its sweep sees us. */
     bool doomed = !record &&
                   UNLIKELY(atomic_load_explicit(&endpoint->troubled, memory_order_relaxed)) &&
-                  departure_dooms(comm, request);
+                  departure_dooms(comm, space, request);
     if (!record && !doomed)
         shard_keep_receive(shard, request);
     lock_release(&shard->lock, thread->user);

@@ -10,8 +10,9 @@
 enum {
     /* Up to this size, a copy for each destination costs less than a fragment for all. */
     UNSHARED_MAX = 256,
-    /* Receivers follow a larger payload while it is written, this much at a time. */
-    SLICE = 8192,
+    /* Receivers follow a large payload while it is written, a quarter at a time or so. */
+    SLICE_MIN = 8192,
+    SLICE_MAX = 32768,
     /* A smaller offer has no address, so that the receiver's record is as small as can be. */
     PULL_MIN = 4096
 };
@@ -95,9 +96,9 @@ static int send_shared(struct peer *peer, frond_header envelope, const struct se
 
 static int send_copy(struct peer *peer, frond_header envelope, const void *buffer, size_t size)
 {
-    if (size <= peer->inline_limit)
-        return send_inline(peer, envelope, buffer, size);
     frond_transport *transport = peer->transport;
+    if (size <= transport->max_inline)
+        return send_inline(peer, envelope, buffer, size);
     frond_fragment *fragment = NULL;
     int error = transport->ops->allocate(transport, size, 1, false, &fragment);
     if (error)
@@ -215,7 +216,8 @@ static bool is_worth_sharing(const struct endpoint *endpoint, const struct surve
 {
     if (survey->sharers > 1)
         return size > UNSHARED_MAX && size <= endpoint->mcast_eager_limit;
-    return survey->sharing && size > survey->sharing->max_inline && size <= endpoint->eager_limit;
+    return survey->sharing && size > peer_inline_limit(endpoint, survey->sharing) &&
+           size <= endpoint->eager_limit;
 }
 
 /* With no room in the budget, the payload stays where it is and is offered instead. */
@@ -223,7 +225,7 @@ static void share(struct endpoint *endpoint, struct send *send, const struct sur
                   size_t size)
 {
     /* On a crowded host, a receiver that followed the writing would only take the writer's core. */
-    bool growing = size > SLICE && !endpoint->host.crowded;
+    bool growing = size >= 2 * (size_t)SLICE_MIN && !endpoint->host.crowded;
     frond_transport *transport = survey->sharing;
     if (transport->ops->allocate(transport, size + (growing ? sizeof(struct growing) : 0),
                                  survey->sharers, true, &send->shared))
@@ -236,7 +238,7 @@ static void share(struct endpoint *endpoint, struct send *send, const struct sur
     }
     struct thread *thread = endpoint->holder;
     endpoint_unlock(endpoint, thread);
-    copy_bytes(send->shared->data, send->buffer, size);
+    copy_to_shared(send->shared->data, send->buffer, size);
     endpoint_lock(endpoint, thread);
 }
 
@@ -244,10 +246,11 @@ static void grow(struct endpoint *endpoint, const struct send *send, size_t size
 {
     struct thread *thread = endpoint->holder;
     struct growing *growing = send->shared->data;
+    size_t step = round_up(min_size(max_size(size / 4, SLICE_MIN), SLICE_MAX), CACHE_LINE);
     endpoint_unlock(endpoint, thread);
     for (size_t filled = 0; filled < size;) {
-        size_t slice = min_size(size - filled, SLICE);
-        copy_bytes(growing->bytes + filled, send->buffer + filled, slice);
+        size_t slice = min_size(size - filled, step);
+        copy_to_shared(growing->bytes + filled, send->buffer + filled, slice);
         filled += slice;
         atomic_store_explicit(&growing->filled, filled, memory_order_release);
     }
@@ -303,7 +306,7 @@ int send_post(struct thread *thread, frond_request *request, const struct send_o
 
     struct survey survey = {0};
     endpoint_lock(endpoint, thread);
-    int error = endpoint->own_state == FROND_RANK_ACTIVE || endpoint->broken
+    int error = endpoint->own_state < FROND_RANK_SILENT || endpoint->broken
                     ? address(endpoint, request, order, &survey)
                     : FAIL(FROND_ERR_STATE, "the rank is finalizing");
     if (!error)

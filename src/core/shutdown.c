@@ -63,6 +63,8 @@ int shutdown_run(struct endpoint *endpoint, struct thread *thread)
     if (!begun) {
         endpoint->troubled = endpoint->closing = true;
         departure_settle(endpoint);
+        if (!can_fall_silent(endpoint))
+            departure_announce(endpoint, FROND_RANK_CLOSING);
     }
     endpoint_unlock(endpoint, thread);
     if (begun)

@@ -146,7 +146,7 @@ static bool advance(struct endpoint *endpoint, struct delivery *leader)
             departure_break(endpoint, error);
         return false;
     }
-    copy_bytes(chunk->data, send->buffer + offset, size);
+    copy_to_shared(chunk->data, send->buffer + offset, size);
     bool sent = false;
     LIST_EACH (link, &send->streams) {
         struct delivery *other = companion(leader, offset, link);

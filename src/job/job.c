@@ -40,8 +40,8 @@ static void install_fork_handler(void)
 static int read_settings(const frond_init_opts *options, struct settings *settings)
 {
     catalog_declare_settings(settings);
-    /* `frond run` has already warned, and otherwise one rank is enough. */
-    int error = settings_read_environment(settings, job.boot->rank == 0 && !job.boot->launcher_pid);
+    /* One rank's warning is enough. */
+    int error = settings_read_environment(settings, job.boot->rank == 0);
     for (const char *const *line = options->settings; !error && line && *line; line++)
         error = settings_assign(settings, *line, SETTING_FROM_CODE, NULL);
     return error;

@@ -5,6 +5,10 @@
 #include <stdlib.h>
 
 enum {
+    /* A payload starts this far into its block. Users' buffers mostly start just after a page
+     * boundary, and copying is slow when the target is a few bytes further into its page than the
+     * source is. */
+    SKEW = 256,
     COMMIT_UNITS = 64,
     KEPT_UNITS = 1024, /* never trimmed */
     /* Looking at a slot is a cache miss, worth it before a large copy but not a small one. */
@@ -14,10 +18,10 @@ enum {
     MANY_HELD = 64
 };
 
-int heap_init(struct heap *heap, const struct segment *segment, char *base, size_t size)
+int heap_init(struct heap *heap, const struct segment *segment, char *start, size_t span)
 {
-    *heap = (struct heap){.segment = segment, .size = size / HEAP_UNIT};
-    heap->base = base;
+    *heap = (struct heap){.segment = segment, .size = span / HEAP_UNIT};
+    heap->start = start;
     list_init(&heap->lent);
     freelist_init(&heap->blocks, sizeof(struct block), SIZE_MAX, 32);
     heap->used = calloc(heap->size / 64 + 1, sizeof *heap->used);
@@ -103,7 +107,7 @@ static int commit_up_to(struct heap *heap, size_t top)
     if (top <= heap->committed)
         return FROND_OK;
     top = min_size(round_up(top, COMMIT_UNITS), heap->size);
-    int error = segment_commit(heap->segment, heap->base + heap->committed * HEAP_UNIT,
+    int error = segment_commit(heap->segment, heap->start + heap->committed * HEAP_UNIT,
                                (top - heap->committed) * HEAP_UNIT);
     if (!error)
         heap->committed = top;
@@ -112,7 +116,7 @@ static int commit_up_to(struct heap *heap, size_t top)
 
 int heap_allocate(struct heap *heap, size_t size, size_t sends, struct block **allocated)
 {
-    size_t bytes = round_up(size, CACHE_LINE) + max_size(sends, 1) * sizeof(heap_slot);
+    size_t bytes = SKEW + round_up(size, CACHE_LINE) + max_size(sends, 1) * sizeof(heap_slot);
     size_t units = round_up(bytes, HEAP_UNIT) / HEAP_UNIT;
     if (units >= LARGE_UNITS)
         reclaim(heap, FEW_HELD);
@@ -128,8 +132,10 @@ int heap_allocate(struct heap *heap, size_t size, size_t sends, struct block **a
     struct block *block = freelist_take(&heap->blocks);
     if (!block)
         return FROND_ERR_NOMEM;
-    *block = (struct block){
-        .public = {heap->base + first * HEAP_UNIT, size}, heap, .first = first, .units = units};
+    *block = (struct block){.public = {heap->start + first * HEAP_UNIT + SKEW, size},
+                            heap,
+                            .first = first,
+                            .units = units};
     flip(heap, first, units);
     *allocated = block;
     return FROND_OK;
@@ -149,7 +155,7 @@ void heap_trim(struct heap *heap)
     while (top >= needed + COMMIT_UNITS && !heap->used[top / 64 - 1])
         top -= COMMIT_UNITS;
     if (top < heap->committed) {
-        segment_decommit(heap->segment, heap->base + top * HEAP_UNIT,
+        segment_decommit(heap->segment, heap->start + top * HEAP_UNIT,
                          (heap->committed - top) * HEAP_UNIT);
         heap->committed = top;
     }

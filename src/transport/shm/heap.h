@@ -17,7 +17,7 @@ typedef _Atomic uint16_t heap_slot;
 
 struct heap {
     const struct segment *segment;
-    char *base;
+    char *start;
     uint64_t *used; /* a bit for each unit */
     /* In units. */
     size_t size, first_free, committed, recent_top;
@@ -33,7 +33,13 @@ struct block {
     uint32_t slots_used, slots_cleared;
 };
 
-int heap_init(struct heap *heap, const struct segment *segment, char *base, size_t size);
+/* How much of the segment a heap needs to hold a payload of `capacity` bytes. */
+static inline size_t heap_span(size_t capacity)
+{
+    return capacity ? round_up(capacity, 4096) + 4096 : 0;
+}
+
+int heap_init(struct heap *heap, const struct segment *segment, char *start, size_t span);
 void heap_destroy(struct heap *heap);
 
 /* The lowest place that fits, which is the likeliest to be in cache. FROND_ERR_AGAIN if none. */

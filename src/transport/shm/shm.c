@@ -80,9 +80,9 @@ static int attach(struct shm *shm, size_t ring_size)
     size_t members = (size_t)segment->members;
     if (members > 32)
         ring_size = max_size(ring_size * 32 / members, min_size(ring_size, 8 * KIB));
-    size_t holdable_size = round_up(shm->host->hold_budget, 4 * KIB);
+    size_t holdable_size = heap_span(shm->host->hold_budget);
     /* Enough for every peer to stall with its window overdrawn. */
-    size_t transient_size = min_size(members * 4 * WINDOW, TRANSIENT_MAX);
+    size_t transient_size = heap_span(min_size(members * 4 * WINDOW, TRANSIENT_MAX));
     segment->ring_size = round_up(ring_size, 4 * KIB);
     segment->heaps_size = holdable_size + transient_size;
     int error = segment_attach(segment, shm->host);
@@ -170,9 +170,7 @@ static ALWAYS_INLINE int write_record(struct shm *shm, struct link *link, frond_
         link->found_full = true;
         return FROND_ERR_AGAIN;
     }
-    /* The line that the reader polls is written last and at once, or it would change hands twice.
-     */
-    copy_bytes(record->payload, data, size);
+    copy_to_shared(record->payload, data, size);
     record->header = header;
     ring_publish(&link->out, size, flags);
     atomic_signal_fence(memory_order_seq_cst);
@@ -197,7 +195,7 @@ static int shm_send(frond_transport *transport, int peer, frond_header header,
     struct shm *shm = shm_of(transport);
     struct link *link = shm->link_of_rank[peer];
     struct block *block = CONTAINER_OF(fragment, struct block, public);
-    struct block_reference reference = {(uint64_t)((char *)fragment->data - shm->holdable.base),
+    struct block_reference reference = {(uint64_t)((char *)fragment->data - shm->holdable.start),
                                         fragment->size, block->slots_used};
     atomic_store_explicit(&heap_slots(fragment->data, fragment->size)[reference.slot],
                           (uint16_t)(link->member + 1), memory_order_relaxed);
