@@ -162,6 +162,7 @@ static void on_signal(int signal_number)
 /* Says how often the signal came, given time for a second one. */
 static void count_signal(const char *signal_number)
 {
+    usleep(1); /* ThreadSanitizer can lose a signal that comes during a thread's first sleep */
     signal(number(signal_number), on_signal);
     say("ready");
     while (!signals_caught)

@@ -165,6 +165,10 @@ static void on_review(uv_check_t *handle)
 static void on_tick(uv_timer_t *handle)
 {
     struct supervisor *job = handle->loop->data;
+#ifdef __SANITIZE_THREAD__
+    raise(
+        SIGCHLD); /* ThreadSanitizer can lose a signal, and libuv would then never reap the rank */
+#endif
     output_tick(&job->output);
     if (uv_now(&job->loop) >= job->kill_at && ranks_reap_orphans(&job->ranks))
         descendants_signal(SIGKILL, 0);
