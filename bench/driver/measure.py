@@ -47,7 +47,8 @@ def _rounds_of_one_launch(
                 samplers[contestant.name] = jobs.enter_context(job).sample
             # Discarded: it warms the job, and lets it finish starting before the next one runs.
             samplers[contestant.name]()
-        return list(_alternate(samplers, rounds))
+        taken = list(_alternate(samplers, rounds))
+    return taken
 
 
 def measure(row: Row, contestants: list[Contestant], schedule: Schedule) -> list[Round]:

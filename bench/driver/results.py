@@ -49,7 +49,7 @@ def summarize(row: Row, rounds: list[Round]) -> Result:
     result.samples = {name: [taken[name].value for taken in rounds] for name in rounds[0]}
     result.medians = {name: median(values) for name, values in result.samples.items()}
     peers = [name for name in result.samples if name != FROND]
-    result.best_peer = min(peers, key=result.medians.__getitem__, default=None)
+    result.best_peer = min(peers, key=result.medians.__getitem__) if peers else None
     if FROND not in result.samples:
         return result
     if row.ceiling is not None:

@@ -79,6 +79,11 @@ def wide_rows() -> list[Row]:
     shapes = [(1, 2), (3, 4), (2, 8), (7, 8), (24, 32)]
     return [
         *(_sized("pingpong", 2, size) for size in odd_sizes),
+        *(
+            Row(f"pingpong-64KiB+{at}", 2, "pingpong", ("--size", "64k", "--offset", str(at)))
+            for at in (16, 261)
+        ),
+        Row("mcast-1MiB+16-12of16", 16, "mcast", ("--size", "1M", "--offset", "16"), seconds=0.1),
         *(_sized("rate", 2, size) for size in (200, 5003, 100_003)),
         *(_sized("self", 1, size) for size in (200, 5003, MIB)),
         Row("self-8B-8threads", 1, "self", threads=8, seconds=0.1),

@@ -21,6 +21,7 @@ enum { CASE_COUNT = sizeof cases / sizeof cases[0] };
 
 static const char option_help[] =
     "  --size BYTES   of a message, as in 100, 64k or 8M (8)\n"
+    "  --offset BYTES mcast, pingpong: of the buffers from a page boundary (0)\n"
     "  --seconds S    length of a sample (1)\n"
     "  --samples N    how many to take (1)\n"
     "  --stamp-only   the sender writes only the stamps, not the whole message\n"
@@ -32,19 +33,14 @@ static const char option_help[] =
     "  --wildcard     match: the receives take any source\n"
     "  --gate FIFO    each rank reads a byte before each sample, until end of file\n";
 
-static const struct option long_options[] = {{"size", required_argument, NULL, 'b'},
-                                             {"seconds", required_argument, NULL, 's'},
-                                             {"samples", required_argument, NULL, 'n'},
-                                             {"stamp-only", no_argument, NULL, 'o'},
-                                             {"seed", required_argument, NULL, 'r'},
-                                             {"fanout", required_argument, NULL, 'f'},
-                                             {"window", required_argument, NULL, 'w'},
-                                             {"threads", required_argument, NULL, 't'},
-                                             {"late", no_argument, NULL, 'l'},
-                                             {"wildcard", no_argument, NULL, 'a'},
-                                             {"gate", required_argument, NULL, 'g'},
-                                             {"help", no_argument, NULL, 'h'},
-                                             {NULL, 0, NULL, 0}};
+static const struct option long_options[] = {
+    {"size", required_argument, NULL, 'b'},    {"offset", required_argument, NULL, 'u'},
+    {"seconds", required_argument, NULL, 's'}, {"samples", required_argument, NULL, 'n'},
+    {"stamp-only", no_argument, NULL, 'o'},    {"seed", required_argument, NULL, 'r'},
+    {"fanout", required_argument, NULL, 'f'},  {"window", required_argument, NULL, 'w'},
+    {"threads", required_argument, NULL, 't'}, {"late", no_argument, NULL, 'l'},
+    {"wildcard", no_argument, NULL, 'a'},      {"gate", required_argument, NULL, 'g'},
+    {"help", no_argument, NULL, 'h'},          {NULL, 0, NULL, 0}};
 
 static _Noreturn void show_help(const char *program)
 {
@@ -85,6 +81,9 @@ static void set_option(struct options *options, int option, const char *text)
     switch (option) {
     case 'b':
         options->size = parse_number("--size", text, 0, LIB_SIZE_MAX);
+        break;
+    case 'u':
+        options->offset = parse_number("--offset", text, 0, MAX_COUNT);
         break;
     case 's':
         options->seconds = parse_seconds(text);

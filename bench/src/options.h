@@ -8,7 +8,7 @@
 
 struct options {
     const struct bench_case *chosen;
-    size_t size;
+    size_t size, offset;
     size_t fanout; /* 0: three quarters of the ranks */
     size_t window;
     size_t threads;

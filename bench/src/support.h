@@ -13,6 +13,11 @@ _Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)
 void *new_buffer(size_t count, size_t size);
 void free_buffers(void);
 
+static inline char *new_buffer_at(size_t offset, size_t size)
+{
+    return (char *)new_buffer(1, offset + size) + offset;
+}
+
 double clock_seconds(clockid_t clock);
 
 /* The finalizer of SplitMix64: a bijection that scatters consecutive numbers. */

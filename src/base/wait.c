@@ -1,5 +1,7 @@
 #include "base/wait.h"
 
+#include "base/compiler.h"
+
 #include <sched.h>
 #include <unistd.h>
 
@@ -9,8 +11,8 @@ enum { LOOKS_PER_CLOCK = 64 };
 /* Waking a sleeper takes tens of microseconds, which is small beside this. */
 #define AWAKE_TIME MILLISECOND
 
-/* Among many ranks one yield can outlast AWAKE_TIME while using almost no CPU. */
-enum { LEAST_LOOKS = 32 };
+#define SLOW_YIELD         (500 * MICROSECOND)
+#define LONGEST_ABSTENTION (200 * MILLISECOND)
 
 static void relax(void)
 {
@@ -21,26 +23,57 @@ static void relax(void)
 #endif
 }
 
-enum wait_step waiter_pause(struct waiter *waiter, enum wait_company company)
+static uint64_t note_time(struct waiter *waiter)
 {
-    static const uint64_t spin_time[] = {
-        [WAIT_ALONE] = 50 * MICROSECOND, [WAIT_AMONG_THREADS] = 2 * MICROSECOND};
-    bool spinning = company != WAIT_CROWDED && waiter->idle < spin_time[company];
-    if (++waiter->looks % (spinning ? LOOKS_PER_CLOCK : 4) == 0) {
-        uint64_t now = clock_now();
-        if (!waiter->started)
-            waiter->started = now;
-        waiter->idle = now - waiter->started;
-    }
-    if (spinning) {
+    uint64_t now = clock_now();
+    if (!waiter->started)
+        waiter->started = now;
+    waiter->idle = now - waiter->started;
+    return now;
+}
+
+/* Yielding to a thread that computes gives it a whole time slice, whereas a sleeper that is woken
+ * gets the core back at once. So after a slow yield we sleep instead for a while, and for longer
+ * each time that it happens again. */
+static void yield(struct wait_habit *habit, uint64_t before)
+{
+    sched_yield();
+    uint64_t after = clock_now();
+    if (after - before < SLOW_YIELD)
+        return;
+    if (before > habit->no_yield_until + LONGEST_ABSTENTION / 8)
+        habit->slow_yields = 0;
+    uint64_t abstention = (after - before) << habit->slow_yields;
+    if (abstention < LONGEST_ABSTENTION)
+        habit->slow_yields++;
+    habit->no_yield_until = after + min_size(abstention, LONGEST_ABSTENTION);
+}
+
+enum wait_step waiter_pause(struct waiter *waiter, enum wait_company company,
+                            struct wait_habit *habit)
+{
+    static const uint64_t spin_time[] = {[WAIT_ALONE] = 50 * MICROSECOND,
+                                         [WAIT_AMONG_THREADS] = 2 * MICROSECOND,
+                                         [WAIT_CROWDED] = 0};
+    waiter->looks++;
+    if (waiter->idle < spin_time[company]) {
+        if (waiter->looks % LOOKS_PER_CLOCK == 0)
+            note_time(waiter);
         if (waiter->started)
             relax();
         return WAIT_SPUN;
     }
-    if (waiter->idle >= AWAKE_TIME && waiter->looks >= LEAST_LOOKS)
+    uint64_t now = note_time(waiter);
+    if (waiter->idle >= AWAKE_TIME || now < habit->no_yield_until)
         return WAIT_SHOULD_SLEEP;
-    sched_yield();
+    yield(habit, now);
     return WAIT_YIELDED;
+}
+
+void wait_for_stores(void)
+{
+    for (uint64_t start = clock_now(); clock_now() - start < MICROSECOND / 2;)
+        relax();
 }
 
 void wait_back_off(unsigned tries)

@@ -19,9 +19,20 @@ struct waiter {
     uint64_t started, idle;
 };
 
+/* What a thread has learnt in earlier waits. Starts zeroed. */
+struct wait_habit {
+    uint64_t no_yield_until;
+    unsigned slow_yields; /* lately */
+};
+
 enum wait_step { WAIT_SPUN, WAIT_YIELDED, WAIT_SHOULD_SLEEP };
 
-enum wait_step waiter_pause(struct waiter *waiter, enum wait_company company);
+enum wait_step waiter_pause(struct waiter *waiter, enum wait_company company,
+                            struct wait_habit *habit);
+
+/* Spins for long enough that stores which other cores have issued will nearly always have landed.
+ */
+void wait_for_stores(void);
 
 /* For a wait on another thread that has no doorbell, after `tries` looks. */
 void wait_back_off(unsigned tries);

@@ -129,12 +129,15 @@ static NOINLINE bool doze(struct endpoint *endpoint, struct thread *thread, uint
                           bool (*is_over)(void *), void *arg)
 {
     uint32_t setting = doorbell_set(endpoint->doorbell);
+    bool is_first_sleep = setting != thread->bell_setting;
+    if (is_first_sleep)
+        wait_for_stores();
     endpoint_lock(endpoint, thread);
     uint64_t timeout = arm(endpoint, idle);
     endpoint_unlock(endpoint, thread);
     if (!timeout || endpoint->notifiers_due || is_over(arg))
         return false;
-    if (setting != thread->bell_setting)
+    if (is_first_sleep)
         timeout = min_size(timeout, DOORBELL_FIRST_SLEEP);
     thread->bell_setting = setting;
     doorbell_sleep(endpoint->doorbell, setting, timeout);
@@ -161,7 +164,7 @@ static ALWAYS_INLINE void wait_until(struct endpoint *endpoint, struct thread *t
             last = WAIT_SPUN;
             continue;
         }
-        last = waiter_pause(&waiter, company(endpoint));
+        last = waiter_pause(&waiter, company(endpoint), &thread->habit);
         if (last == WAIT_SHOULD_SLEEP && !doze(endpoint, thread, waiter.idle, is_over, arg))
             waiter = (struct waiter){0};
     }

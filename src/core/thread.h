@@ -3,6 +3,7 @@
 #define FROND_CORE_THREAD_H
 
 #include "base/lock.h"
+#include "base/wait.h"
 #include "core/request.h"
 
 #include <frond/tsd.h>
@@ -15,6 +16,7 @@ struct thread {
     bool in_notifier;
     unsigned idle_tests;
     uint32_t bell_setting; /* that of the last sleep */
+    struct wait_habit habit;
     /* Set while the thread waits, so that frond_finalize can let it get out first. */
     _Atomic(struct endpoint *) waiting_in;
     struct table_entry *cache;

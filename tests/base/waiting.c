@@ -75,14 +75,22 @@ static void a_waiter_spins_only_with_a_core_to_itself_then_yields_then_sleeps(vo
     (void)state;
     for (enum wait_company company = WAIT_ALONE; company <= WAIT_CROWDED; company++) {
         struct waiter waiter = {0};
-        enum wait_step step = waiter_pause(&waiter, company);
+        struct wait_habit habit = {0};
+        enum wait_step step = waiter_pause(&waiter, company, &habit);
         assert_int_equal(step, company == WAIT_CROWDED ? WAIT_YIELDED : WAIT_SPUN);
         while (step != WAIT_SHOULD_SLEEP) {
-            enum wait_step next = waiter_pause(&waiter, company);
+            enum wait_step next = waiter_pause(&waiter, company, &habit);
             assert_true(next >= step);
             step = next;
         }
     }
+}
+
+static void a_thread_whose_yields_have_been_slow_sleeps_instead(void **state)
+{
+    (void)state;
+    struct wait_habit habit = {.no_yield_until = UINT64_MAX};
+    assert_int_equal(waiter_pause(&(struct waiter){0}, WAIT_CROWDED, &habit), WAIT_SHOULD_SLEEP);
 }
 
 int main(void)
@@ -93,6 +101,7 @@ int main(void)
         cmocka_unit_test(a_ring_before_the_sleep_is_not_lost_though_the_bell_is_set_again),
         cmocka_unit_test(one_ring_wakes_every_sleeper_in_any_process),
         cmocka_unit_test(a_waiter_spins_only_with_a_core_to_itself_then_yields_then_sleeps),
+        cmocka_unit_test(a_thread_whose_yields_have_been_slow_sleeps_instead),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

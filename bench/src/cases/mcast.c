@@ -21,8 +21,8 @@ static void setup(struct job *job)
     fanout = job->options.fanout ? job->options.fanout : ranks * 3 / 4;
     if (fanout >= ranks)
         fail("--fanout must be below the number of ranks, %zu", ranks);
-    outgoing = new_buffer(1, job->options.size);
-    incoming = new_buffer(1, job->options.size);
+    outgoing = new_buffer_at(job->options.offset, job->options.size);
+    incoming = new_buffer_at(job->options.offset, job->options.size);
     requests = new_buffer(fanout, sizeof(lib_request));
     order = new_buffer(ranks, sizeof *order);
     job->warmup = WARMUP_PER_RANK * ranks;

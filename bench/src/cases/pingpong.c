@@ -7,8 +7,8 @@ static char *outgoing, *incoming;
 
 static void setup(struct job *job)
 {
-    outgoing = new_buffer(1, job->options.size);
-    incoming = new_buffer(1, job->options.size);
+    outgoing = new_buffer_at(job->options.offset, job->options.size);
+    incoming = new_buffer_at(job->options.offset, job->options.size);
     job->operations = 2;
 }
 
