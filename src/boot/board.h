@@ -31,9 +31,10 @@ enum seat_state { SEAT_VACANT, SEAT_JOINED, SEAT_FINALIZED, SEAT_GAVE_UP };
 
 struct seat {
     _Atomic(enum seat_state) state;
-    atomic_int pid;     /* of the process that joined last */
-    atomic_uint rounds; /* how many exchanges this rank has given to */
-    atomic_bool ended;  /* the launcher's word that the rank will do no more */
+    atomic_int pid;         /* of the process that joined last */
+    atomic_uint rounds;     /* how many exchanges this rank has given to */
+    atomic_int deaths_seen; /* of other ranks, by this one */
+    atomic_bool ended;      /* the launcher's word that the rank will do no more */
 };
 
 struct board_note {

@@ -22,6 +22,9 @@ struct boot_ops {
     int (*exchange)(struct boot *boot, const void *mine, size_t size, void *all);
     /* FROND_ERR_PEER once a rank has ended or given up, else FROND_OK. Does not block. */
     int (*intact)(struct boot *boot);
+    /* Says that this rank has learnt of another's death, so that if it fails in turn, the launcher
+     * blames the other. May be NULL. */
+    void (*saw_death)(struct boot *boot);
     /* Leaves, and frees `boot`. Unless `finalized`, this rank has given up starting. */
     void (*close)(struct boot *boot, bool finalized);
     /* In a forked child: closes descriptors, and tells nobody. Async-signal-safe. */

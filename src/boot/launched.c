@@ -121,6 +121,11 @@ static int launched_intact(struct boot *boot)
     return missing < 0 ? FROND_OK : fail_for(board, missing);
 }
 
+static void launched_saw_death(struct boot *boot)
+{
+    board_of(boot)->seats[boot->rank].deaths_seen++;
+}
+
 static void launched_close(struct boot *boot, bool finalized)
 {
     struct board *board = board_of(boot);
@@ -143,6 +148,7 @@ static const struct boot_ops launched_ops = {
     .name = "frond run",
     .exchange = launched_exchange,
     .intact = launched_intact,
+    .saw_death = launched_saw_death,
     .close = launched_close,
     .abandon = launched_abandon,
 };

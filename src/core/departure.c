@@ -16,6 +16,8 @@ void departure_note(void *core, int rank, frond_rank_state state)
         endpoint->peers_gone++;
     if (state == FROND_RANK_DEAD)
         endpoint->death_order[rank] = ++endpoint->deaths;
+    if (state == FROND_RANK_DEAD && endpoint->saw_death && !endpoint->broken)
+        endpoint->saw_death(endpoint->host.boot);
     struct peer *peer = endpoint->peers[rank];
     if (!peer || state < FROND_RANK_DONE)
         return;

@@ -24,7 +24,8 @@ struct endpoint {
     struct logger logger;
     struct frond_doorbell *doorbell;
     frond_comm *world;
-    size_t share; /* of the budget for unmatched messages, for each sender */
+    void (*saw_death)(void *boot); /* told of each peer that dies; may be NULL */
+    size_t share;                  /* of the budget for unmatched messages, for each sender */
     size_t eager_limit, mcast_eager_limit;
     bool copies_to_self; /* a send to a posted receive of this rank needs no transport */
     /* Written with the lock held. `troubled` is set before any of the other three. */

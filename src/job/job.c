@@ -57,6 +57,11 @@ static int intact(void *boot)
     return ((struct boot *)boot)->ops->intact(boot);
 }
 
+static void saw_death(void *boot)
+{
+    ((struct boot *)boot)->ops->saw_death(boot);
+}
+
 static int create_endpoint(const struct settings *settings)
 {
     struct boot *boot = job.boot;
@@ -75,7 +80,10 @@ static int create_endpoint(const struct settings *settings)
     if (error)
         return error;
     struct logger logger = {boot->rank, (enum log_level)settings_of(settings, log_settings)[0]};
-    return endpoint_create(&host, settings_of(settings, endpoint_settings), logger, &job.endpoint);
+    error = endpoint_create(&host, settings_of(settings, endpoint_settings), logger, &job.endpoint);
+    if (!error && boot->ops->saw_death)
+        job.endpoint->saw_death = saw_death;
+    return error;
 }
 
 static int open_transports(struct endpoint *endpoint, const struct settings *settings)

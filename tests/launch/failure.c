@@ -21,6 +21,15 @@ TEST(a_nonzero_exit_ends_the_job)
                      "frond: rank 1 exited with status 42\n");
 }
 
+TEST(ranks_that_fail_because_one_died_are_not_blamed_for_it)
+{
+    for (int i = 0; i < 10; i++) {
+        struct script *script = script_start("frond run -n 4 actor join 2:exit=42 barrier");
+        script_finish(script);
+        assert_outcome(script, 42, "frond: rank 2 exited with status 42\n");
+    }
+}
+
 TEST(a_killed_rank_ends_the_job)
 {
     assert_job_fails("frond run -n 3 actor join 2:say=ready 2:raise=9 hang", 137,
@@ -128,6 +137,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_nonzero_exit_ends_the_job),
+        cmocka_unit_test(ranks_that_fail_because_one_died_are_not_blamed_for_it),
         cmocka_unit_test(a_killed_rank_ends_the_job),
         cmocka_unit_test(leaving_without_finalizing_ends_the_job),
         cmocka_unit_test(a_rank_that_never_joins_does_not_leave_the_others_waiting),

@@ -72,11 +72,14 @@ static enum likelihood examine(const struct ranks *ranks, int number, struct adv
     return is_missed(seat, advance) ? LEFT_SILENTLY : NO_FAULT;
 }
 
-/* A death goes before any exit with a status that is not yet reported; otherwise time decides. */
+/* A rank goes after those that it saw die, and a death before any exit with a status that is not
+ * yet reported; otherwise time decides. */
 static int likeliest_first(const void *one, const void *other)
 {
     const struct fault *a = one;
     const struct fault *b = other;
+    if (a->deaths_seen != b->deaths_seen)
+        return a->deaths_seen - b->deaths_seen;
     if ((a->likelihood >= LEFT_SILENTLY) != (b->likelihood >= LEFT_SILENTLY))
         return b->likelihood - a->likelihood;
     if (a->noticed_at != b->noticed_at)
@@ -92,7 +95,8 @@ static void list_fault(struct faults *faults, int rank, enum likelihood likeliho
     if (likelihood == FAILED_TO_START && rank == ranks->board->first_to_give_up)
         likelihood = FIRST_TO_GIVE_UP;
     faults->listed[rank] = true;
-    faults->list[faults->count++] = (struct fault){rank, (int)likelihood, now};
+    faults->list[faults->count++] =
+        (struct fault){rank, (int)likelihood, now, ranks->board->seats[rank].deaths_seen};
     if (ranks->all[rank].running)
         board_mark_ended(ranks->board, rank);
 }
@@ -163,7 +167,8 @@ static bool is_settled(const struct ranks *ranks, const struct fault *fault, uin
     if (now >= fault->noticed_at + STATUS_WAIT_MS)
         return true;
     return !ranks->all[fault->rank].running &&
-           (fault->likelihood >= LEFT_SILENTLY || !is_any_rank_dying(ranks));
+           ((fault->likelihood >= LEFT_SILENTLY && !fault->deaths_seen) ||
+            !is_any_rank_dying(ranks));
 }
 
 /* Listed on suspicion, it went on to handle the error from frond_init. */

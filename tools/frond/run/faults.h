@@ -8,6 +8,7 @@ struct fault {
     int rank;
     int likelihood;      /* of being the cause of the others */
     uint64_t noticed_at; /* in the loop's milliseconds */
+    int deaths_seen;
 };
 
 struct faults {
