@@ -16,7 +16,7 @@ static const char *if_memory_is_short(void)
 {
     if (SANITIZED)
         puts("Under a sanitizer this message has 80 MiB, not 4 GiB.");
-    bool enough = proc_bytes("/proc/meminfo", "MemAvailable:") > (int64_t)(2 * HUGE_SIZE + GIB);
+    bool enough = proc_bytes("/proc/meminfo", "MemAvailable:") > (int64_t)(HUGE_SIZE + GIB);
     return enough ? NULL : "this machine has too little free memory";
 }
 
@@ -28,7 +28,7 @@ static unsigned char *reserve(int access)
     return memory;
 }
 
-static const void *map_payload(void)
+static unsigned char *map_repeating(void)
 {
     unsigned char *payload = reserve(PROT_NONE);
     int file = memfd_create("period", MFD_CLOEXEC);
@@ -37,6 +37,12 @@ static const void *map_payload(void)
         CHECK(mmap(payload + at, PERIOD, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) !=
               MAP_FAILED);
     close(file);
+    return payload;
+}
+
+static const void *map_payload(void)
+{
+    unsigned char *payload = map_repeating();
     payload_fill(payload, PERIOD, 1);
     return payload;
 }
@@ -55,6 +61,16 @@ static void receive_and_verify(void)
     CHECK_EQUAL(buffer[HUGE_SIZE], 0);
 }
 
+/* A weaker check that needs no memory, for the second receiver. */
+static void receive_into_one_period(void)
+{
+    unsigned char *buffer = map_repeating();
+    frond_status status;
+    CHECK_OK(frond_recv(world, 0, 1, buffer, HUGE_SIZE, &status));
+    CHECK_EQUAL(status.size, HUGE_SIZE);
+    payload_check(buffer, PERIOD, 1);
+}
+
 JOB_TEST(a_send_past_4_gib_arrives_intact, .ranks = 2, .seconds = 180,
          .obstacle = if_memory_is_short)
 {
@@ -69,8 +85,10 @@ JOB_TEST(a_multicast_past_4_gib_arrives_intact, .ranks = 3, .seconds = 180,
 {
     if (me == 0)
         CHECK_OK(frond_mcast(world, (int[]){1, 2}, 2, 1, map_payload(), HUGE_SIZE, NULL));
-    else
+    else if (me == 1)
         receive_and_verify();
+    else
+        receive_into_one_period();
 }
 
 JOB_TEST(truncation_reports_a_size_past_4_gib, .ranks = 2, .obstacle = if_memory_is_short)
