@@ -17,6 +17,16 @@
 #define CONTAINER_OF(pointer, type, member)                                                        \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
+static inline void prefetch_to_write(const char *address)
+{
+#ifdef __x86_64__
+    /* The builtin would give a read, for the sake of processors that ignore this one anyway. */
+    __asm__ volatile("prefetchw %0" : : "m"(*address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 static inline size_t min_size(size_t a, size_t b)
 {
     return a < b ? a : b;

@@ -4,7 +4,11 @@
 #if defined(__x86_64__) && !defined(FROND_SANITIZED)
 
 #include <cpuid.h>
+#include <immintrin.h>
 #include <stdbool.h>
+#include <stdint.h>
+
+enum { PAGE = 4096 };
 
 static bool has_fast_strings;
 
@@ -16,15 +20,65 @@ __attribute__((constructor)) static void look_at_processor(void)
         registers[1] >> 9 & 1; /* ERMS */
 }
 
+static void move_string(void *to, const void *from, size_t size)
+{
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+}
+
+/* Through a buffer that lies half a page away from both. */
+static NOINLINE void copy_by_detour(char *to, const char *from, size_t size)
+{
+    enum { PIECE = 2 * PAGE };
+    char room[PIECE + PAGE];
+    char *detour = room + ((uintptr_t)from + PAGE / 2 - (uintptr_t)room) % PAGE;
+    for (size_t at = 0; at < size; at += PIECE) {
+        move_string(detour, from + at, min_size(size - at, PIECE));
+        move_string(to + at, detour, min_size(size - at, PIECE));
+    }
+}
+
 NOINLINE void copy_lines(void *to, const void *from, size_t size)
 {
-    if (has_fast_strings)
-        __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
-    else
+    /* The instruction falls back to a slow loop if the target is less than a line further into its
+     * page than the source is, as if the two overlapped. */
+    size_t lead = ((uintptr_t)to - (uintptr_t)from) % PAGE;
+    if (!has_fast_strings)
         memcpy(to, from, size);
+    else if (UNLIKELY(lead > 0 && lead < CACHE_LINE))
+        copy_by_detour(to, from, size);
+    else
+        move_string(to, from, size);
+}
+
+__attribute__((target("avx2"))) static void stream_lines(char *to, const char *from, size_t size)
+{
+    for (size_t at = 0; at < size; at += CACHE_LINE) {
+        const __m256i *source = (const __m256i *)(const void *)(from + at);
+        __m256i *target = (__m256i *)(void *)(to + at);
+        __builtin_prefetch(from + min_size(at + 2048, size - 1));
+        _mm256_stream_si256(target, _mm256_loadu_si256(source));
+        _mm256_stream_si256(target + 1, _mm256_loadu_si256(source + 1));
+    }
+    /* No release store orders these. */
+    _mm_sfence();
+}
+
+NOINLINE void copy_past_cache(void *to, const void *from, size_t size)
+{
+    size_t head = min_size(-(uintptr_t)to % CACHE_LINE, size);
+    size_t body = __builtin_cpu_supports("avx2") ? (size - head) / CACHE_LINE * CACHE_LINE : 0;
+    memcpy(to, from, head);
+    if (body)
+        stream_lines((char *)to + head, (const char *)from + head, body);
+    memcpy((char *)to + head + body, (const char *)from + head + body, size - head - body);
 }
 
 #else
+
+void copy_past_cache(void *to, const void *from, size_t size)
+{
+    memcpy(to, from, size);
+}
 
 void copy_lines(void *to, const void *from, size_t size)
 {

@@ -10,6 +10,10 @@
  * what they held. That is up to three times faster for lines that another core has read. */
 void copy_lines(void *to, const void *from, size_t size);
 
+/* As memcpy, but where the processor can, it writes straight to memory. For a part of something too
+ * large to stay in cache, which would only push out what is worth keeping. */
+void copy_past_cache(void *to, const void *from, size_t size);
+
 /* As memcpy, with no call for a word or two, and NULL allowed with size 0. */
 static ALWAYS_INLINE void copy_bytes(void *to, const void *from, size_t size)
 {

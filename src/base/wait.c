@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 /* Reading the clock takes longer than a look. */
-enum { LOOKS_PER_CLOCK = 64 };
+enum { LOOKS_PER_CLOCK = 64, YIELDS_PER_CLOCK = 8 };
 
 /* Waking a sleeper takes tens of microseconds, which is small beside this. */
 #define AWAKE_TIME MILLISECOND
 
-#define SLOW_YIELD         (500 * MICROSECOND)
+#define SLOW_YIELD         (1200 * MICROSECOND)
 #define LONGEST_ABSTENTION (200 * MILLISECOND)
 
 static void relax(void)
@@ -33,17 +33,18 @@ static uint64_t note_time(struct waiter *waiter)
 }
 
 /* Yielding to a thread that computes gives it a whole time slice, whereas a sleeper that is woken
- * gets the core back at once. So after a slow yield we sleep instead for a while, and for longer
- * each time that it happens again. */
+ * gets the core back at once. So after a few slow yields we sleep instead for a while, and for
+ * longer each time that it happens again. */
 static void yield(struct wait_habit *habit, uint64_t before)
 {
     sched_yield();
     uint64_t after = clock_now();
-    if (after - before < SLOW_YIELD)
+    if (after - before < SLOW_YIELD) {
+        if (after > habit->no_yield_until + 4 * SLOW_YIELD)
+            habit->no_yield_until = habit->slow_yields = 0;
         return;
-    if (before > habit->no_yield_until + LONGEST_ABSTENTION / 8)
-        habit->slow_yields = 0;
-    uint64_t abstention = (after - before) << habit->slow_yields;
+    }
+    uint64_t abstention = (after - before) * ((UINT64_C(1) << habit->slow_yields) - 1);
     if (abstention < LONGEST_ABSTENTION)
         habit->slow_yields++;
     habit->no_yield_until = after + min_size(abstention, LONGEST_ABSTENTION);
@@ -62,6 +63,10 @@ enum wait_step waiter_pause(struct waiter *waiter, enum wait_company company,
         if (waiter->started)
             relax();
         return WAIT_SPUN;
+    }
+    if (!habit->no_yield_until && waiter->idle < AWAKE_TIME && ++habit->yields % YIELDS_PER_CLOCK) {
+        sched_yield();
+        return WAIT_YIELDED;
     }
     uint64_t now = note_time(waiter);
     if (waiter->idle >= AWAKE_TIME || now < habit->no_yield_until)

@@ -22,6 +22,7 @@ struct waiter {
 /* What a thread has learnt in earlier waits. Starts zeroed. */
 struct wait_habit {
     uint64_t no_yield_until;
+    unsigned yields;
     unsigned slow_yields; /* lately */
 };
 

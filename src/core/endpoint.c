@@ -19,7 +19,7 @@ const frond_setting endpoint_settings[] = {
     [EAGER_LIMIT] = {"eager_limit", FROND_SETTING_SIZE, "256KiB", 0, UINT64_C(16) << 30,
                      "The largest message to one rank that is sent before its receive is known to "
                      "be posted."},
-    [MCAST_EAGER_LIMIT] = {"mcast_eager_limit", FROND_SETTING_SIZE, "8MiB", 0, UINT64_C(16) << 30,
+    [MCAST_EAGER_LIMIT] = {"mcast_eager_limit", FROND_SETTING_SIZE, "2MiB", 0, UINT64_C(16) << 30,
                            "The same for a multicast to several ranks on the host."},
     {0},
 };

@@ -19,7 +19,7 @@ struct peer *peer_create(struct endpoint *endpoint, int rank)
     *peer = (struct peer){
         .transport = transport,
         .rank = rank,
-        .inline_limit = min_size(copy_limit, peer_inline_limit(endpoint, transport)),
+        .inline_limit = min_size(copy_limit, transport->max_inline),
         .copy_limit = copy_limit,
         .credit = endpoint_state_of(endpoint, rank) < FROND_RANK_DONE ? endpoint->share : 0};
     list_init(&peer->notes);

@@ -30,15 +30,6 @@ struct peer {
     struct table accepted;  /* our receives */
 };
 
-/* The largest payload that goes inline by choice. In shared memory, a fragment is faster from 1 KiB
- * on, since it is aligned and the receiver is not polling it. */
-static inline size_t peer_inline_limit(const struct endpoint *endpoint,
-                                       const frond_transport *transport)
-{
-    size_t limit = min_size(transport->max_inline, endpoint->eager_limit);
-    return transport->shares_memory ? min_size(limit, 1023) : limit;
-}
-
 COLD struct peer *peer_create(struct endpoint *endpoint, int rank);
 void peer_destroy(struct peer *peer);
 

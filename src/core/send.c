@@ -216,8 +216,7 @@ static bool is_worth_sharing(const struct endpoint *endpoint, const struct surve
 {
     if (survey->sharers > 1)
         return size > UNSHARED_MAX && size <= endpoint->mcast_eager_limit;
-    return survey->sharing && size > peer_inline_limit(endpoint, survey->sharing) &&
-           size <= endpoint->eager_limit;
+    return survey->sharing && size > survey->sharing->max_inline && size <= endpoint->eager_limit;
 }
 
 /* With no room in the budget, the payload stays where it is and is offered instead. */

@@ -5,6 +5,9 @@
 /* The most that is copied at once, since the lock is held meanwhile. */
 #define PIECE ((size_t)1 << 20)
 
+/* A message of this size would not stay in a core's share of the cache anyway. */
+#define UNCACHED ((size_t)6 << 20)
+
 /* A silence that means that the sender is away, and not just waking up or waiting for a core. */
 #define SILENCE         (100 * MICROSECOND)
 #define CROWDED_SILENCE (5 * MILLISECOND)
@@ -143,7 +146,10 @@ void transfer_take_chunk(struct endpoint *endpoint, struct peer *peer, const fro
     struct receive *receive = entry ? &request_of(entry)->receive : NULL;
     if (receive && header_value(chunk->header) == receive->front) {
         size_t size = min_size(chunk->size, receive->back - receive->front);
-        copy_bytes(receive->buffer + receive->front, chunk->data, size);
+        if (receive->back >= UNCACHED)
+            copy_past_cache(receive->buffer + receive->front, chunk->data, size);
+        else
+            copy_bytes(receive->buffer + receive->front, chunk->data, size);
         receive->front += size;
         if (receive->front == receive->back)
             finish_offer(endpoint, request_of(entry));

@@ -112,7 +112,11 @@ static inline struct ring_record *ring_reserve(struct ring_cursor *writer, size_
 
 static inline void ring_publish(struct ring_cursor *writer, size_t payload_size, uint32_t flags)
 {
-    ring_mark(writer, ring_record_length(payload_size), (uint32_t)payload_size | flags);
+    uint32_t length = ring_record_length(payload_size);
+    ring_mark(writer, length, (uint32_t)payload_size | flags);
+    /* In a burst of small records, each line would otherwise be fetched only when it is needed. */
+    if (length == RING_SLOT && writer->offset + 2 * CACHE_LINE < writer->capacity)
+        prefetch_to_write((char *)ring_record_at(writer) + 2 * CACHE_LINE);
 }
 
 /* The next record and the low half of its mark, or NULL. */

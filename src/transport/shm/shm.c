@@ -14,8 +14,6 @@
 #define MIB (1024 * KIB)
 
 #define MAX_INLINE      (4 * KIB)
-#define MAX_FRAGMENT    (64 * KIB)
-#define WINDOW          (256 * KIB)
 #define TRANSIENT_MAX   (256 * MIB)
 #define CHECKS_PER_TRIM 16
 
@@ -74,6 +72,11 @@ static int find_members(struct shm *shm)
     return FROND_OK;
 }
 
+static size_t window_for(int members)
+{
+    return members <= 32 ? MIB : 256 * KIB;
+}
+
 static int attach(struct shm *shm, size_t ring_size)
 {
     struct segment *segment = &shm->segment;
@@ -82,7 +85,8 @@ static int attach(struct shm *shm, size_t ring_size)
         ring_size = max_size(ring_size * 32 / members, min_size(ring_size, 8 * KIB));
     size_t holdable_size = heap_span(shm->host->hold_budget);
     /* Enough for every peer to stall with its window overdrawn. */
-    size_t transient_size = heap_span(min_size(members * 4 * WINDOW, TRANSIENT_MAX));
+    size_t transient_size =
+        heap_span(min_size(members * 3 * window_for(segment->members), TRANSIENT_MAX));
     segment->ring_size = round_up(ring_size, 4 * KIB);
     segment->heaps_size = holdable_size + transient_size;
     int error = segment_attach(segment, shm->host);
@@ -120,8 +124,8 @@ static int shm_open_transport(const frond_transport_host *host, const uint64_t *
     shm->public = (frond_transport){
         .ops = &shm_transport,
         .max_inline = min_size(ring_max_payload(shm->segment.ring_size), MAX_INLINE),
-        .max_fragment = MAX_FRAGMENT,
-        .window = WINDOW,
+        .max_fragment = min_size(window_for(shm->segment.members) / 4, 128 * KIB),
+        .window = window_for(shm->segment.members),
         .shares_memory = true,
         .doorbell = &shm->links[shm->segment.me].station->doorbell};
     *transport = &shm->public;
