@@ -119,9 +119,9 @@ static int reduce(struct round *round, const struct reduction *reduction)
 int frond_allreduce(frond_comm *comm, const void *in, void *out, size_t count, frond_type type,
                     frond_op op)
 {
-    struct round round;
     struct reduction reduction = {.in = in, .out = out, .count = count};
-    int error = round_begin(&round, comm, COLL_ALLREDUCE, count * 64 + type * 8U + op);
+    struct thread *thread = NULL;
+    int error = comm_enter(comm, CALL_BLOCKING, &thread);
     if (!error)
         error = combiner_find(type, op, &reduction.combiner);
     if (!error && __builtin_mul_overflow(count, reduction.combiner.unit, &reduction.size))
@@ -130,12 +130,18 @@ int frond_allreduce(frond_comm *comm, const void *in, void *out, size_t count, f
         error = check_buffer(in, reduction.size);
     if (!error)
         error = check_buffer(out, reduction.size);
-    return error ? error : reduce(&round, &reduction);
+    if (error)
+        return error;
+    struct round round = round_begin(thread, comm, COLL_ALLREDUCE, count * 64 + type * 8U + op);
+    return reduce(&round, &reduction);
 }
 
 int frond_barrier(frond_comm *comm)
 {
-    struct round round;
-    int error = round_begin(&round, comm, COLL_BARRIER, 0);
-    return error ? error : reduce(&round, &(struct reduction){0});
+    struct thread *thread = NULL;
+    int error = comm_enter(comm, CALL_BLOCKING, &thread);
+    if (error)
+        return error;
+    struct round round = round_begin(thread, comm, COLL_BARRIER, 0);
+    return reduce(&round, &(struct reduction){0});
 }

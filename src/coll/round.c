@@ -45,17 +45,23 @@ void *round_allocate(struct round *round, size_t size)
     return memory;
 }
 
-int round_begin(struct round *round, frond_comm *comm, enum collective call, uint64_t arguments)
+struct round round_begin(struct thread *thread, frond_comm *comm, enum collective call,
+                         uint64_t arguments)
 {
-    uint64_t mixed = (arguments * 8 + call) * UINT64_C(0x9e3779b97f4a7c15);
-    *round = (struct round){.comm = comm, .signature = (uint32_t)(mixed >> 32)};
-    return comm_enter(comm, CALL_BLOCKING, &round->thread);
+    const uint64_t spread = UINT64_C(0x9e3779b97f4a7c15);
+    /* With the call's number, what a mismatched call left behind cannot pass for a later one's. */
+    uint64_t mixed = ((arguments * 8 + call) * spread + comm->collectives++) * spread;
+    thread_enter(thread);
+    return (struct round){thread, comm, (uint32_t)(mixed >> 32)};
 }
 
 int round_end(const struct round *round)
 {
+    thread_leave(round->thread);
     if (LIKELY(!round->error))
         return FROND_OK;
+    if (round->error == FROND_ERR_CANCELLED)
+        return FAIL(round->error, "frond_finalize cancelled the collective");
     if (round->error == FROND_ERR_PEER)
         return FAIL(round->error, "rank %d died or finalized before it had done its part",
                     round->culprit);
@@ -70,7 +76,10 @@ static void check_posted(struct round *round, frond_request *request, int error)
 {
     if (LIKELY(!error))
         return;
-    leave_job(round, error);
+    if (error == FROND_ERR_STATE)
+        fail(round, FROND_ERR_CANCELLED, round->comm->rank);
+    else
+        leave_job(round, error);
     request->status.error = FROND_OK;
     request->done = true;
 }
@@ -135,6 +144,8 @@ bool round_receive(struct round *round, int source, void *buffer, size_t size)
                             buffer, round->error ? 0 : size, &status);
     if (error && error != FROND_ERR_TRUNCATED)
         fail(round, error, source);
+    else if ((status.tag & 0xff) == FROND_ERR_CANCELLED)
+        fail(round, FROND_ERR_PEER, source);
     else if (status.tag & 0xff)
         fail(round, (int)(status.tag & 0xff), (int)((uint32_t)status.tag >> 8));
     else if (status.tag >> 32 != round->signature || status.size != size)

@@ -20,7 +20,9 @@ struct round {
     int error, culprit;
 };
 
-int round_begin(struct round *round, frond_comm *comm, enum collective call, uint64_t arguments);
+/* The call's arguments have been checked. round_end must follow, and gives the call's error. */
+struct round round_begin(struct thread *thread, frond_comm *comm, enum collective call,
+                         uint64_t arguments);
 int round_end(const struct round *round);
 
 /* `request` is uninitialized, and must then be given to round_wait. */

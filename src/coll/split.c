@@ -23,8 +23,7 @@ static int first_error(const struct application *all, int count)
 {
     for (int rank = 0; rank < count; rank++) {
         if (all[rank].error == FROND_ERR_LIMIT)
-            return FAIL(FROND_ERR_LIMIT, "rank %d already has %u communicators", rank,
-                        COMM_SLOTS_MAX);
+            return FAIL(FROND_ERR_LIMIT, "rank %d already has %u communicators", rank, COMMS_MAX);
         if (all[rank].error)
             return FAIL(all[rank].error, "rank %d cannot make a communicator: %s", rank,
                         frond_strerror(all[rank].error));
@@ -42,7 +41,7 @@ static int open_part(struct round *round, struct application *all, int color, fr
     qsort(all, (size_t)size, sizeof *all, by_key);
     struct member *members = round_allocate(round, (size_t)size * sizeof *members);
     if (!members)
-        return round_end(round);
+        return round->error;
     int own_rank = 0;
     for (int rank = 0; rank < size; rank++) {
         members[rank] = (struct member){comm_member(comm, all[rank].rank).peer, all[rank].context};
@@ -56,9 +55,9 @@ static int agree(struct round *round, const struct application *mine, frond_comm
 {
     struct application *all = round_allocate(round, (size_t)round->comm->size * sizeof *all);
     if (!all)
-        return round_end(round);
+        return round->error;
     round_allgather(round, mine, sizeof *mine, all);
-    int error = round->error ? round_end(round) : first_error(all, round->comm->size);
+    int error = round->error ? round->error : first_error(all, round->comm->size);
     if (!error && part)
         error = open_part(round, all, mine->color, part);
     free(all);
@@ -67,14 +66,15 @@ static int agree(struct round *round, const struct application *mine, frond_comm
 
 int frond_comm_split(frond_comm *comm, int color, int key, frond_comm **part)
 {
-    struct round round;
-    int error = round_begin(&round, comm, COLL_SPLIT, 0);
+    struct thread *thread = NULL;
+    int error = comm_enter(comm, CALL_BLOCKING, &thread);
     if (error)
         return error;
     if (!part)
         return FAIL(FROND_ERR_ARG, "the pointer for the new communicator is NULL");
     if (color < 0 && color != FROND_NO_COLOR)
         return FAIL(FROND_ERR_ARG, "color %d is negative, and not FROND_NO_COLOR", color);
+    struct round round = round_begin(thread, comm, COLL_SPLIT, 0);
     struct application mine = {color, key, comm->rank};
     frond_comm *reserved = NULL;
     if (color != FROND_NO_COLOR)
@@ -85,6 +85,7 @@ int frond_comm_split(frond_comm *comm, int color, int key, frond_comm **part)
         *part = reserved;
     else if (reserved)
         comm_close(reserved, round.thread);
+    round_end(&round);
     return error;
 }
 

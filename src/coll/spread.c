@@ -6,23 +6,24 @@
 
 int frond_bcast(frond_comm *comm, int root, void *buf, size_t size)
 {
-    struct round round;
-    int error = round_begin(&round, comm, COLL_BCAST, size);
+    struct thread *thread = NULL;
+    int error = comm_enter(comm, CALL_BLOCKING, &thread);
     if (!error)
         error = comm_check_rank(comm, "root", root);
     if (!error)
         error = check_buffer(buf, size);
     if (error)
         return error;
+    struct round round = round_begin(thread, comm, COLL_BCAST, size);
     round_bcast(&round, root, buf, size);
     return round_end(&round);
 }
 
 int frond_allgather(frond_comm *comm, const void *mine, size_t size, void *all)
 {
-    struct round round;
     size_t total = 0;
-    int error = round_begin(&round, comm, COLL_ALLGATHER, size);
+    struct thread *thread = NULL;
+    int error = comm_enter(comm, CALL_BLOCKING, &thread);
     if (!error)
         error = check_buffer(mine, size);
     if (!error)
@@ -30,6 +31,7 @@ int frond_allgather(frond_comm *comm, const void *mine, size_t size, void *all)
             all, __builtin_mul_overflow(size, (size_t)comm->size, &total) ? SIZE_MAX : total);
     if (error)
         return error;
+    struct round round = round_begin(thread, comm, COLL_ALLGATHER, size);
     round_allgather(&round, mine, size, all);
     return round_end(&round);
 }

@@ -27,8 +27,11 @@ static void absorb_if_own(struct endpoint *endpoint, struct message *message)
 {
     struct peer *peer = message->peer;
     if (message->kind != KIND_OFFER || peer->rank != endpoint->host.rank ||
-        !message->offer.sender_waits || !message->offer.address ||
-        peer->credit < eager_charge(message->size))
+        !message->offer.sender_waits || !message->offer.address)
+        return;
+    peer->credit += peer->credit_owed;
+    peer->credit_owed = 0;
+    if (peer->credit < eager_charge(message->size))
         return;
     peer->credit -= eager_charge(message->size);
     message->kind = KIND_EAGER;

@@ -32,32 +32,17 @@ int frond_size(const frond_comm *comm)
     return comm ? comm->size : -1;
 }
 
-static int grow_slots(struct endpoint *endpoint)
+static int take_context(struct endpoint *endpoint, frond_comm *comm)
 {
-    size_t slots = endpoint->comm_slots;
-    if (slots == COMM_SLOTS_MAX)
-        return FAIL(FROND_ERR_LIMIT, "this rank already has %u communicators", COMM_SLOTS_MAX);
-    size_t more = max_size(slots, 8);
-    frond_comm **comms = realloc(endpoint->comms, (slots + more) * sizeof(void *));
-    if (!comms)
-        return FAIL_NOMEM("a communicator");
-    memset(comms + slots, 0, more * sizeof(void *));
-    endpoint->comms = comms;
-    endpoint->comm_slots += more;
-    return FROND_OK;
-}
-
-static int take_slot(struct endpoint *endpoint, frond_comm *comm)
-{
-    size_t slot = endpoint->first_free_slot;
-    while (slot < endpoint->comm_slots && endpoint->comms[slot])
-        slot++;
-    int error = slot < endpoint->comm_slots ? FROND_OK : grow_slots(endpoint);
-    if (error)
-        return error;
-    endpoint->comms[slot] = comm;
-    endpoint->first_free_slot = slot + 1;
-    comm->context = (uint32_t)endpoint->comm_generation++ << 16 | (uint32_t)slot << 1;
+    if (endpoint->contexts.keys == COMMS_MAX)
+        return FAIL(FROND_ERR_LIMIT, "this rank already has %u communicators", COMMS_MAX);
+    do {
+        comm->context = endpoint->next_context;
+        endpoint->next_context += SPACES;
+    } while (*table_find(&endpoint->contexts, 0, comm->context));
+    comm->entry.tag = comm->context;
+    table_push(&endpoint->contexts, &comm->entry);
+    list_append(&endpoint->comms, &comm->link);
     return FROND_OK;
 }
 
@@ -82,7 +67,7 @@ int comm_reserve(struct endpoint *endpoint, struct thread *thread, frond_comm **
         error = matcher_init(&comm->matchers[SPACE_COLLECTIVE], true);
     if (!error) {
         endpoint_lock(endpoint, thread);
-        error = take_slot(endpoint, comm);
+        error = take_context(endpoint, comm);
         endpoint_unlock(endpoint, thread);
     }
     if (error) {
@@ -126,9 +111,8 @@ static void reap(struct endpoint *endpoint, frond_comm *comm)
                               NULL, NULL))
         return;
     comm_discard_messages(endpoint, comm);
-    size_t slot = context_slot(comm->context);
-    endpoint->comms[slot] = NULL;
-    endpoint->first_free_slot = min_size(endpoint->first_free_slot, slot);
+    table_take(&endpoint->contexts, 0, comm->context);
+    list_remove(&comm->link);
     endpoint->closed_comms--;
     free_contents(comm);
     free(comm);
@@ -136,9 +120,11 @@ static void reap(struct endpoint *endpoint, frond_comm *comm)
 
 void comms_reap(struct endpoint *endpoint)
 {
-    for (size_t slot = 0; endpoint->closed_comms && slot < endpoint->comm_slots; slot++)
-        if (endpoint->comms[slot] && endpoint->comms[slot]->closed)
-            reap(endpoint, endpoint->comms[slot]);
+    if (!endpoint->closed_comms)
+        return;
+    LIST_EACH (link, &endpoint->comms)
+        if (comm_at(link)->closed)
+            reap(endpoint, comm_at(link));
 }
 
 void comm_close(frond_comm *comm, struct thread *thread)
@@ -166,22 +152,19 @@ int frond_comm_free(frond_comm **comm)
 
 void comms_retire(struct endpoint *endpoint)
 {
-    for (size_t slot = 0; slot < endpoint->comm_slots; slot++)
-        if (endpoint->comms[slot])
-            endpoint->comms[slot]->endpoint = NULL;
+    LIST_EACH (link, &endpoint->comms)
+        comm_at(link)->endpoint = NULL;
 }
 
 void comms_destroy(struct endpoint *endpoint)
 {
-    for (size_t slot = 0; slot < endpoint->comm_slots; slot++) {
-        frond_comm *comm = endpoint->comms[slot];
-        if (!comm)
-            continue;
+    LIST_EACH (link, &endpoint->comms) {
+        frond_comm *comm = comm_at(link);
         free_contents(comm);
         if (comm->closed)
             free(comm);
         else
             comm->next_finalized = atomic_exchange(&finalized, comm);
     }
-    free(endpoint->comms);
+    table_free(&endpoint->contexts);
 }

@@ -9,9 +9,10 @@
 #include "core/endpoint.h"
 #include "core/matcher.h"
 
-#define COMM_SLOTS_MAX 32768U
+#define COMMS_MAX 32768U
 
-/* A context is a generation (16 bits), a slot (15) and a space (1). The world's is 0. */
+/* A context's lowest bit is the space. The world's is 0, and others count up, so that a message for
+ * a freed communicator cannot reach a later one. */
 enum space { SPACE_USER, SPACE_COLLECTIVE, SPACES };
 
 struct member {
@@ -25,8 +26,11 @@ struct frond_comm {
     struct member *members; /* NULL for the world */
     struct matcher matchers[SPACES];
     uint32_t context;
-    int *others; /* every rank but ours, once a collective has needed the list */
+    uint32_t collectives; /* how many have begun */
+    int *others;          /* every rank but ours, once a collective has needed the list */
     /* Guarded by the endpoint's lock. */
+    struct table_entry entry; /* in the endpoint's contexts */
+    struct list link;
     bool closed; /* freed by the program, and kept for its posted receives */
     int deaths_seen;
     frond_comm *next_finalized;
@@ -46,9 +50,9 @@ void comms_reap(struct endpoint *endpoint);
 void comms_retire(struct endpoint *endpoint);
 void comms_destroy(struct endpoint *endpoint);
 
-static inline size_t context_slot(uint32_t context)
+static inline frond_comm *comm_at(struct list *link)
 {
-    return context >> 1 & (COMM_SLOTS_MAX - 1);
+    return CONTAINER_OF(link, frond_comm, link);
 }
 
 /* NULL if it has been freed. Needs the endpoint's lock. */
@@ -56,9 +60,8 @@ static inline frond_comm *comm_find(const struct endpoint *endpoint, uint32_t co
 {
     if (LIKELY(context < SPACES))
         return endpoint->world;
-    size_t slot = context_slot(context);
-    frond_comm *comm = slot < endpoint->comm_slots ? endpoint->comms[slot] : NULL;
-    return comm && comm->context == (context & ~1U) ? comm : NULL;
+    struct table_entry *entry = *table_find(&endpoint->contexts, 0, context & ~1U);
+    return entry ? CONTAINER_OF(entry, frond_comm, entry) : NULL;
 }
 
 static inline struct member comm_member(const frond_comm *comm, int rank)

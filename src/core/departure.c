@@ -121,10 +121,8 @@ void departure_settle(struct endpoint *endpoint)
     endpoint->unsettled = false;
     /* Completed only at the end, so that a receive posted in answer to one is not caught too. */
     struct sweep sweep = {0};
-    for (size_t slot = 0; slot < endpoint->comm_slots; slot++) {
-        frond_comm *comm = endpoint->comms[slot];
-        if (!comm)
-            continue;
+    LIST_EACH (link, &endpoint->comms) {
+        frond_comm *comm = comm_at(link);
         sweep.comm = comm;
         sweep.culprit = find_new_death(endpoint, comm);
         for (sweep.space = SPACE_USER; sweep.space < SPACES; sweep.space++)
@@ -156,9 +154,9 @@ void departure_end_lone_wait(struct endpoint *endpoint)
     if (endpoint->notifiers_due || endpoint->envelopes_to_self)
         return;
     struct sweep sweep = {0};
-    for (size_t slot = 0; slot < endpoint->comm_slots; slot++) {
-        frond_comm *comm = endpoint->comms[slot];
-        if (!comm || !is_deserted(endpoint, comm))
+    LIST_EACH (link, &endpoint->comms) {
+        frond_comm *comm = comm_at(link);
+        if (!is_deserted(endpoint, comm))
             continue;
         sweep.culprit = comm->rank == 0;
         matcher_take_receives(&comm->matchers[SPACE_USER], endpoint->holder->user, is_lone_wait,

@@ -30,13 +30,16 @@ static void init_queues(struct endpoint *endpoint)
     lock_init(&endpoint->notifier_lock);
     list_init(&endpoint->busy);
     list_init(&endpoint->followers);
-    list_init(&endpoint->pullers);
+    list_init(&endpoint->comms);
+    table_init(&endpoint->contexts);
     endpoint->last_due = &endpoint->first_due;
     endpoint->doorbell = &endpoint->own_doorbell;
     freelist_init(&endpoint->notes, sizeof(struct note), SIZE_MAX, 128);
     for (size_t i = 0; i < RECORD_CLASSES; i++) {
         size_t size = RECORD_SIZE + (i ? RECORD_ROOM_MIN << (i - 1) : 0);
-        freelist_init(&endpoint->records[i], size, SIZE_MAX, max_size(16384 / size, 1));
+        /* Or each class would keep its peak, and together they could hold many budgets. */
+        size_t most = i <= 1 ? SIZE_MAX : ((size_t)1 << 20) / size;
+        freelist_init(&endpoint->records[i], size, most, max_size(16384 / size, 1));
     }
 }
 
@@ -65,7 +68,8 @@ int endpoint_create(const frond_transport_host *host, const uint64_t *values, st
     endpoint->states = calloc((size_t)host->size, sizeof *endpoint->states);
     endpoint->peers = calloc((size_t)host->size, sizeof(void *));
     endpoint->death_order = calloc((size_t)host->size, sizeof *endpoint->death_order);
-    if (!endpoint->states || !endpoint->peers || !endpoint->death_order) {
+    endpoint->party = malloc(endpoint_party_max(endpoint) * sizeof(void *));
+    if (!endpoint->party || !endpoint->states || !endpoint->peers || !endpoint->death_order) {
         endpoint_destroy(endpoint);
         return FAIL_NOMEM("the table of peers");
     }
@@ -104,6 +108,7 @@ void endpoint_destroy(struct endpoint *endpoint)
     for (size_t i = 0; i < RECORD_CLASSES; i++)
         freelist_clear(&endpoint->records[i]);
     freelist_clear(&endpoint->notes);
+    free(endpoint->party);
     free(endpoint->death_order);
     free(endpoint->peers);
     free(endpoint->states);

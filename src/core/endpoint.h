@@ -43,16 +43,20 @@ struct endpoint {
     bool unsettled; /* a state has changed, and posted receives have not been looked at */
     unsigned polls;
     struct peer **peers; /* each made on first contact */
-    frond_comm **comms;  /* by slot */
-    size_t comm_slots;
-    struct list busy;               /* peers with something waiting to be sent */
-    struct list followers, pullers; /* receives that advance with no message to prompt them */
-    bool holding_back;              /* so does a stream */
+    struct list comms;
+    struct table contexts;
+    struct delivery **party; /* scratch space for streams */
+    struct list busy;        /* peers with something waiting to be sent */
+    /* Receives that advance with no message to prompt them. */
+    struct list followers;
+    struct ranking pullers;
+    bool holding_back; /* a stream waits for time to pass */
     uint64_t arrivals, stream_round, next_check;
     size_t sends, transfers; /* unfinished sends, and matched receives */
     size_t lost_sends;       /* failed with nobody to tell */
-    size_t closed_comms, first_free_slot;
-    uint16_t comm_generation;
+    size_t staging;          /* sends that have let go of the lock before any envelope left */
+    size_t closed_comms;
+    uint32_t next_context;
     int peers_gone, deaths;
     int *death_order; /* for each rank, from 1; 0 while it lives */
     frond_rank_state own_state;
@@ -81,6 +85,11 @@ static ALWAYS_INLINE void endpoint_lock(struct endpoint *endpoint, struct thread
 static ALWAYS_INLINE void endpoint_unlock(struct endpoint *endpoint, struct thread *thread)
 {
     lock_release(&endpoint->lock, thread->user);
+}
+
+static inline size_t endpoint_party_max(const struct endpoint *endpoint)
+{
+    return (size_t)endpoint->host.size + 32;
 }
 
 static inline frond_rank_state endpoint_state_of(const struct endpoint *endpoint, int peer)

@@ -128,6 +128,10 @@ struct unmatched *shard_search_messages(struct shard *shard, int source, frond_t
             continue;
         if (!list_empty(&lane->messages))
             list_move(&shard->lanes, link);
+        /* Receives for other tags could undo that every time, so now and then we turn once more. */
+        if (!list_empty(&shard->lanes) &&
+            shard->next_stamp++ * UINT64_C(0x9e3779b97f4a7c15) >> 60 == 0)
+            list_move(&shard->lanes, shard->lanes.next);
         return message;
     }
     return NULL;

@@ -20,7 +20,8 @@ struct unmatched {
     /* Packed, since a flood leaves millions of these. Stamps order arrivals, and wrap around after
      * months at the highest rate; only a merge compares them. */
     __extension__ uint64_t stamp : 50, peer_high : 14;
-    __extension__ uint64_t size : 49, peer_low : 10, kind : 3, has_address : 1, gathers : 1;
+    __extension__ uint64_t size : 49, peer_low : 10, kind : 2, from_malloc : 1, has_address : 1,
+        gathers : 1;
 };
 
 /* The unmatched messages of one source, oldest first. It is in the same table as they are, under

@@ -6,10 +6,16 @@
 
 #define BITS(count) ((UINT64_C(1) << (count)) - 1)
 
-/* What follows the record of a SHARED or GROWING message. An offer's is followed by its address. */
+/* What follows the record of a SHARED or GROWING message. */
 struct held {
     const void *data;
     void *hold;
+};
+
+/* What follows that of an offer with an address. */
+struct pullable {
+    uint64_t address;
+    int priority;
 };
 
 static size_t room_for(enum message_kind kind, size_t size, bool has_address)
@@ -29,8 +35,9 @@ struct unmatched *record_create(struct endpoint *endpoint, const struct message 
     bool is_offer = message->kind == KIND_OFFER;
     bool has_address = is_offer && message->offer.address;
     size_t room = room_for(message->kind, message->size, has_address);
-    struct unmatched *record = room > RECORD_ROOM_MAX ? malloc(RECORD_SIZE + room)
-                                                      : freelist_take(list_for(endpoint, room));
+    bool from_malloc = room > RECORD_ROOM_MAX || freelist_reserve(list_for(endpoint, room));
+    struct unmatched *record =
+        from_malloc ? malloc(RECORD_SIZE + room) : freelist_take(list_for(endpoint, room));
     if (!record)
         return NULL;
     *record = (struct unmatched){.entry = {.rank = message->source,
@@ -40,7 +47,8 @@ struct unmatched *record_create(struct endpoint *endpoint, const struct message 
                                  .size = message->size & BITS(49),
                                  .peer_high = (uint64_t)message->peer->rank >> 10 & BITS(14),
                                  .peer_low = (uint64_t)message->peer->rank & BITS(10),
-                                 .kind = message->kind & BITS(3),
+                                 .kind = message->kind & BITS(2),
+                                 .from_malloc = from_malloc,
                                  .has_address = has_address,
                                  .gathers = is_offer && message->offer.gathers};
     if (message->kind == KIND_EAGER)
@@ -48,14 +56,15 @@ struct unmatched *record_create(struct endpoint *endpoint, const struct message 
     else if (!is_offer)
         *(struct held *)(record + 1) = (struct held){message->data, message->hold};
     else if (has_address)
-        *(uint64_t *)(record + 1) = message->offer.address;
+        *(struct pullable *)(record + 1) =
+            (struct pullable){message->offer.address, message->offer.priority};
     return record;
 }
 
 void record_destroy(struct endpoint *endpoint, struct unmatched *record)
 {
     size_t room = room_for(record->kind, record->size, record->has_address);
-    if (room > RECORD_ROOM_MAX)
+    if (record->from_malloc)
         free(record);
     else
         freelist_give(list_for(endpoint, room), record);
@@ -74,7 +83,10 @@ struct message record_read(const struct endpoint *endpoint, const struct unmatch
     } else {
         message.offer.ticket = record->entry.spare;
         message.offer.gathers = record->gathers;
-        message.offer.address = record->has_address ? *(const uint64_t *)(record + 1) : 0;
+    }
+    if (record->has_address) {
+        message.offer.address = ((const struct pullable *)(record + 1))->address;
+        message.offer.priority = ((const struct pullable *)(record + 1))->priority;
     }
     return message;
 }

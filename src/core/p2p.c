@@ -65,12 +65,8 @@ ALWAYS_INLINE int p2p_receive(struct thread *thread, frond_comm *comm, enum spac
 {
     frond_request request;
     request_init(&request, comm_endpoint(comm), OWNED_BY_CALL, NULL, NULL);
-    progress_enter(thread, request.endpoint);
     receive_post(thread, &request, comm, space, source, tag, buffer, size);
-    if (!request_is_done(&request))
-        progress_until_done(thread, &request, &request);
-    progress_leave(thread);
-    return request_outcome(&request, status);
+    return progress_finish_call(thread, &request, status);
 }
 
 static ALWAYS_INLINE int check_send(const frond_comm *comm, int dest, frond_tag tag,
@@ -99,8 +95,12 @@ int frond_send(frond_comm *comm, int dest, frond_tag tag, const void *buf, size_
         return error;
     frond_request request;
     request_init(&request, comm_endpoint(comm), OWNED_BY_CALL, NULL, NULL);
+    thread_enter(thread);
     error = p2p_post_send(thread, &request, comm, SPACE_USER, dest, tag, buf, size, 0);
-    return error ? error : progress_finish_call(thread, &request, NULL);
+    if (!error)
+        error = progress_finish_call(thread, &request, NULL);
+    thread_leave(thread);
+    return error;
 }
 
 int frond_recv(frond_comm *comm, int source, frond_tag tag, void *buf, size_t size,
@@ -110,7 +110,12 @@ int frond_recv(frond_comm *comm, int source, frond_tag tag, void *buf, size_t si
     int error = comm_enter(comm, CALL_BLOCKING, &thread);
     if (!error)
         error = check_receive(comm, source, buf, size);
-    return error ? error : p2p_receive(thread, comm, SPACE_USER, source, tag, buf, size, status);
+    if (error)
+        return error;
+    thread_enter(thread);
+    error = p2p_receive(thread, comm, SPACE_USER, source, tag, buf, size, status);
+    thread_leave(thread);
+    return error;
 }
 
 int frond_isend_sized(frond_comm *comm, int dest, frond_tag tag, const void *buf, size_t size,

@@ -24,7 +24,6 @@ struct peer *peer_create(struct endpoint *endpoint, int rank)
         .credit = endpoint_state_of(endpoint, rank) < FROND_RANK_DONE ? endpoint->share : 0};
     list_init(&peer->notes);
     list_init(&peer->backlog);
-    list_init(&peer->streams);
     list_init(&peer->in_busy);
     table_init(&peer->offers);
     table_init(&peer->accepted);

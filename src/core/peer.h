@@ -18,10 +18,10 @@ struct peer {
     size_t credit;                   /* what is left of our share of the peer's budget */
     size_t credit_owed;
 
-    /* Waiting for the link, and served in this order. */
+    /* Waiting for the link. */
     struct list notes;
-    struct list backlog; /* deliveries whose envelope has not left, in the order posted */
-    struct list streams; /* accepted deliveries, highest priority first */
+    struct list backlog;    /* deliveries whose envelope has not left, in the order posted */
+    struct ranking streams; /* accepted deliveries */
     struct list in_busy;
 
     size_t window_used, window_owed;

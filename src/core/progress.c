@@ -18,14 +18,16 @@ static NOINLINE bool serve_busy_peers(struct endpoint *endpoint)
 {
     bool moved = false;
     endpoint->holding_back = false;
+    LIST_EACH (link, &endpoint->busy)
+        moved |= peer_flush_notes(endpoint, CONTAINER_OF(link, struct peer, in_busy));
+    /* Before the envelopes, which have no window and could take all the room that the link has. */
+    moved |= stream_pump(endpoint);
     LIST_EACH (link, &endpoint->busy) {
         struct peer *peer = CONTAINER_OF(link, struct peer, in_busy);
-        moved |= peer_flush_notes(endpoint, peer);
         moved |= send_flush_backlog(endpoint, peer);
-        if (list_empty(&peer->notes) && list_empty(&peer->backlog) && list_empty(&peer->streams))
+        if (list_empty(&peer->notes) && list_empty(&peer->backlog) && !peer->streams.first)
             list_remove(link);
     }
-    moved |= stream_pump(endpoint);
     return moved;
 }
 
@@ -45,7 +47,7 @@ static NOINLINE void check_if_due(struct endpoint *endpoint)
 
 static bool has_transfers_to_drive(const struct endpoint *endpoint)
 {
-    return !list_empty(&endpoint->followers) || !list_empty(&endpoint->pullers);
+    return !list_empty(&endpoint->followers) || endpoint->pullers.first;
 }
 
 static ALWAYS_INLINE bool poll_all(struct endpoint *endpoint, const frond_request *awaited,
@@ -193,9 +195,9 @@ int frond_progress(frond_comm *comm)
     int error = comm_enter(comm, CALL_NONBLOCKING, &thread);
     if (error)
         return error;
-    progress_enter(thread, comm_endpoint(comm));
+    thread_enter(thread);
     progress_once(comm_endpoint(comm), thread, NULL);
-    progress_leave(thread);
+    thread_leave(thread);
     return FROND_OK;
 }
 

@@ -20,28 +20,12 @@ void progress_until(struct endpoint *endpoint, struct thread *thread, const fron
 void progress_until_done(struct thread *thread, frond_request *request,
                          const frond_request *awaited);
 
-/* From here until progress_leave, frond_finalize in another thread frees nothing. */
-static ALWAYS_INLINE void progress_enter(struct thread *thread, struct endpoint *endpoint)
-{
-    if (!thread->in_notifier)
-        atomic_store_explicit(&thread->waiting_in, endpoint, memory_order_relaxed);
-}
-
-static ALWAYS_INLINE void progress_leave(struct thread *thread)
-{
-    if (!thread->in_notifier)
-        atomic_store_explicit(&thread->waiting_in, NULL, memory_order_release);
-}
-
 /* Waits for the request of a blocking call, and returns its error. */
 static ALWAYS_INLINE int progress_finish_call(struct thread *thread, frond_request *request,
                                               frond_status *status)
 {
-    if (!request_is_done(request)) {
-        progress_enter(thread, request->endpoint);
+    if (!request_is_done(request))
         progress_until_done(thread, request, request);
-        progress_leave(thread);
-    }
     return request_outcome(request, status);
 }
 

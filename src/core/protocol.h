@@ -40,6 +40,7 @@ struct offer {
     uint64_t size;
     uint64_t address; /* from which the receiver may get the payload itself, or 0 */
     uint32_t ticket;
+    int32_t priority;
     uint16_t gathers;      /* the sender may wait for other destinations before it streams */
     uint16_t sender_waits; /* the send is a blocking call */
 };
@@ -107,11 +108,16 @@ static inline size_t chunk_charge(size_t size)
     return size + 2048;
 }
 
-/* How long a stream waits for a destination that lags, before it goes on and writes that one's
- * chunks again later: about what the writing would cost. In nanoseconds. */
+/* A generous guess at how long writing a payload a second time would take, in nanoseconds. */
+static inline uint64_t stream_rewrite_time(size_t size)
+{
+    return size / 4;
+}
+
+/* How long a stream waits at one chunk for a destination that lags. */
 static inline uint64_t stream_patience(size_t size)
 {
-    return min_size(size / 4, 20000000);
+    return min_size(stream_rewrite_time(size), 20000000);
 }
 
 #endif

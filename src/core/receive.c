@@ -37,9 +37,11 @@ NOINLINE void receive_take_record(struct thread *thread, frond_request *request,
     if (payload)
         receive_fill(request, message.source, message.tag, payload, message.size);
     endpoint_lock(endpoint, thread);
-    if (UNLIKELY(endpoint->broken)) {
+    if (UNLIKELY(endpoint->broken || endpoint->own_state >= FROND_RANK_DONE)) {
         /* The sender may have reused what we have just read. */
-        request->status = (frond_status){message.source, endpoint->broken, message.tag, 0};
+        request->status = (frond_status){message.source,
+                                         endpoint->broken ? endpoint->broken : FROND_ERR_CANCELLED,
+                                         message.tag, 0};
         payload = record;
     }
     if (payload) {

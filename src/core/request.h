@@ -3,6 +3,7 @@
 #define FROND_CORE_REQUEST_H
 
 #include "base/list.h"
+#include "base/ranking.h"
 #include "base/table.h"
 #include "core/protocol.h"
 
@@ -12,8 +13,8 @@ struct peer;
 /* One send's message to one destination. */
 struct delivery {
     struct table_entry entry; /* in the peer's offers, by ticket */
-    struct list queued;       /* in the peer's backlog, and later in its streams */
-    struct list sibling;      /* in the send's streams */
+    struct list link;         /* in the peer's backlog, and later in the send's streams */
+    struct ranked ranked;     /* in the peer's streams */
     frond_request *request;
     struct peer *peer;
     frond_header envelope;
@@ -37,7 +38,7 @@ struct send {
     frond_transport *shared_on;
     enum message_kind shared_kind;
     struct list streams;
-    uint64_t held_in_round;
+    uint64_t held_in_round, time_lost;
     size_t held_offset;
     struct delivery only;
 };
@@ -49,7 +50,8 @@ struct receive {
     /* While the payload is on its way: bytes from `front` to `back` are missing. */
     size_t front, back;
     struct peer *peer;
-    struct list active; /* in the endpoint's followers or pullers */
+    struct list following;
+    struct ranked pulling;
     const char *shared;
     const atomic_size_t *filled;
     void *hold;

@@ -66,8 +66,8 @@ void send_end_offer(struct endpoint *endpoint, struct delivery *delivery, int er
                     const char *cause)
 {
     delivery->request->send.unanswered -= !delivery->accepted;
-    list_remove(&delivery->queued);
-    list_remove(&delivery->sibling);
+    ranking_remove(&delivery->ranked);
+    list_remove(&delivery->link);
     finish(endpoint, delivery, error, cause);
 }
 
@@ -76,7 +76,7 @@ void send_fail_all(struct endpoint *endpoint, struct peer *peer)
     int error = departure_error(endpoint);
     LIST_EACH (link, &peer->backlog) {
         list_remove(link);
-        fail_unannounced(endpoint, CONTAINER_OF(link, struct delivery, queued), error);
+        fail_unannounced(endpoint, CONTAINER_OF(link, struct delivery, link), error);
     }
     for (struct table_entry *next, *entry = table_drain(&peer->offers); entry; entry = next) {
         next = entry->next;
@@ -121,8 +121,9 @@ static int send_offer(struct peer *peer, struct delivery *delivery)
     /* A sender in a blocking call will be there to stream. */
     bool may_pull =
         peer->transport->prefers_get || (!request->blocking && request->status.size >= PULL_MIN);
-    struct offer offer = {request->status.size, may_pull ? (uintptr_t)send->buffer : 0,
-                          peer->last_ticket, send->deliveries != &send->only, request->blocking};
+    struct offer offer = {
+        request->status.size, may_pull ? (uintptr_t)send->buffer : 0, peer->last_ticket,
+        delivery->priority,   send->deliveries != &send->only,        request->blocking};
     int error = peer->transport->ops->send_inline(peer->transport, peer->rank,
                                                   envelope_of_kind(delivery->envelope, KIND_OFFER),
                                                   &offer, sizeof offer);
@@ -130,7 +131,7 @@ static int send_offer(struct peer *peer, struct delivery *delivery)
         return error;
     delivery->entry = (struct table_entry){.tag = offer.ticket};
     table_push(&peer->offers, &delivery->entry);
-    list_init(&delivery->sibling);
+    delivery->ranked.place = NULL;
     delivery->accepted = false;
     send->unanswered++;
     return FROND_OK;
@@ -156,7 +157,7 @@ static bool announce(struct endpoint *endpoint, struct delivery *delivery)
     }
     if (error == FROND_ERR_AGAIN)
         return false;
-    list_remove(&delivery->queued);
+    list_remove(&delivery->link);
     if (UNLIKELY(error)) {
         fail_unannounced(endpoint, delivery, error);
         return true;
@@ -171,7 +172,7 @@ bool send_flush_backlog(struct endpoint *endpoint, struct peer *peer)
 {
     bool sent = false;
     while (!list_empty(&peer->backlog) &&
-           announce(endpoint, CONTAINER_OF(peer->backlog.next, struct delivery, queued)))
+           announce(endpoint, CONTAINER_OF(peer->backlog.next, struct delivery, link)))
         sent = true;
     return sent;
 }
@@ -201,7 +202,7 @@ static int address(struct endpoint *endpoint, frond_request *request,
         delivery->dest = order->dests[index];
         delivery->priority = order->priorities ? order->priorities[index] : order->priority;
         delivery->index = index;
-        list_init(&delivery->queued);
+        list_init(&delivery->link);
         if (peer->transport->shares_memory && !survey->sharing)
             survey->sharing = peer->transport;
         survey->sharers += peer->transport == survey->sharing;
@@ -236,9 +237,11 @@ static void share(struct endpoint *endpoint, struct send *send, const struct sur
         return;
     }
     struct thread *thread = endpoint->holder;
+    endpoint->staging++;
     endpoint_unlock(endpoint, thread);
     copy_to_shared(send->shared->data, send->buffer, size);
     endpoint_lock(endpoint, thread);
+    endpoint->staging--;
 }
 
 static void grow(struct endpoint *endpoint, const struct send *send, size_t size)
@@ -275,7 +278,7 @@ static void start(struct endpoint *endpoint, frond_request *request, size_t coun
         struct peer *peer = delivery->peer;
         if (list_empty(&peer->backlog) && announce(endpoint, delivery))
             continue;
-        list_append(&peer->backlog, &delivery->queued);
+        list_append(&peer->backlog, &delivery->link);
         peer_mark_busy(endpoint, peer);
     }
     if (send->shared && send->shared_kind == KIND_GROWING)
@@ -284,6 +287,8 @@ static void start(struct endpoint *endpoint, frond_request *request, size_t coun
         progress_self(endpoint);
     count_announced(send);
     count_finished(endpoint, request);
+    if (UNLIKELY(endpoint->closing))
+        doorbell_ring(endpoint->doorbell);
 }
 
 int send_post(struct thread *thread, frond_request *request, const struct send_order *order)

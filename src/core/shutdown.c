@@ -18,7 +18,7 @@ static bool can_fall_silent(const struct endpoint *endpoint)
     LIST_EACH (link, &endpoint->busy)
         if (!list_empty(&CONTAINER_OF(link, struct peer, in_busy)->backlog))
             return false;
-    return endpoint->notifiers_owed == 0;
+    return endpoint->notifiers_owed == 0 && endpoint->staging == 0;
 }
 
 static bool can_be_done(const struct endpoint *endpoint)
@@ -72,10 +72,13 @@ int shutdown_run(struct endpoint *endpoint, struct thread *thread)
     await(endpoint, thread, can_fall_silent);
     announce(endpoint, thread, FROND_RANK_SILENT);
     await(endpoint, thread, can_be_done);
+    /* A thread that has taken a message may still be reading it, or about to accept it. */
+    threads_see_out();
+    await(endpoint, thread, can_be_done);
     announce(endpoint, thread, FROND_RANK_DONE);
     await(endpoint, thread, all_are_done);
     comms_retire(endpoint);
-    threads_see_out(endpoint);
+    threads_see_out();
     if (endpoint->lost_sends)
         log_write(&endpoint->logger, LOG_WARNING, "%zu detached sends were not delivered",
                   endpoint->lost_sends);

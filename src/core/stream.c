@@ -6,29 +6,16 @@
 
 enum { CHUNKS_PER_PUMP = 2 };
 
-static struct delivery *queued_delivery(struct list *link)
-{
-    return CONTAINER_OF(link, struct delivery, queued);
-}
-
 static void start_stream(struct endpoint *endpoint, struct delivery *delivery, size_t limit)
 {
-    struct peer *peer = delivery->peer;
     struct send *send = &delivery->request->send;
     send->unanswered--;
     delivery->accepted = true;
     delivery->offset = delivery->held_since = 0;
     delivery->limit = min_size(limit, delivery->request->status.size);
-    /* From the back, where a priority that is not above the rest belongs. */
-    struct list *place = &peer->streams;
-    if (!list_empty(place) && queued_delivery(place->next)->priority < delivery->priority)
-        place = place->next;
-    while (place->previous != &peer->streams &&
-           queued_delivery(place->previous)->priority < delivery->priority)
-        place = place->previous;
-    list_append(place, &delivery->queued);
-    list_append(&send->streams, &delivery->sibling);
-    peer_mark_busy(endpoint, peer);
+    ranking_add(&delivery->peer->streams, &delivery->ranked, delivery->priority);
+    list_append(&send->streams, &delivery->link);
+    peer_mark_busy(endpoint, delivery->peer);
 }
 
 void stream_take_answer(struct endpoint *endpoint, struct peer *peer, frond_header answer)
@@ -47,32 +34,46 @@ void stream_take_answer(struct endpoint *endpoint, struct peer *peer, frond_head
     }
 }
 
-/* The sibling at `link`, if it needs the same chunk as `leader`, which is its own sibling. */
-static struct delivery *companion(const struct delivery *leader, size_t offset, struct list *link)
-{
-    struct delivery *other = CONTAINER_OF(link, struct delivery, sibling);
-    return other->offset == offset && other->peer->transport == leader->peer->transport ? other
-                                                                                        : NULL;
-}
-
 /* A companion may overdraw its window, or other streams to its peer could keep it from ever having
  * room at the same time as the leader. */
 static bool can_come_along(const struct delivery *delivery)
 {
-    return delivery->peer->window_used < 2 * delivery->peer->transport->window;
+    const struct peer *peer = delivery->peer;
+    return peer->window_used < 2 * peer->transport->window && list_empty(&peer->notes);
 }
 
-static bool has_laggard(const struct delivery *leader)
+/* Lists in endpoint->party the leader, and the streams of its send that need the same chunk. Only a
+ * list that repeats ranks can have more of those than fit. */
+static size_t gather_party(struct endpoint *endpoint, struct delivery *leader)
 {
-    struct send *send = &leader->request->send;
-    if (leader->offset == 0 && send->unanswered)
-        return true;
-    LIST_EACH (link, &send->streams) {
-        const struct delivery *other = companion(leader, leader->offset, link);
-        if (other && !can_come_along(other))
-            return true;
+    const struct list *head = &leader->request->send.streams;
+    struct list *link = &leader->link;
+    size_t count = 0;
+    for (size_t looks = endpoint_party_max(endpoint); looks; looks--) {
+        struct delivery *other = CONTAINER_OF(link, struct delivery, link);
+        if (other->offset == leader->offset && other->peer->transport == leader->peer->transport)
+            endpoint->party[count++] = other;
+        link = link->next != head ? link->next : head->next;
+        if (link == &leader->link)
+            break;
     }
-    return false;
+    return count;
+}
+
+/* A rank that lags once is waited for with the patience of one chunk, and one that is always slow
+ * until the stream has lost about the time of writing it again. Receivers that share cores take
+ * turns, so there each adds to what may be lost. */
+static bool has_patience_left(const struct endpoint *endpoint, struct delivery *leader,
+                              size_t party)
+{
+    uint64_t now = clock_now();
+    if (!leader->held_since)
+        leader->held_since = now;
+    size_t size = leader->request->status.size;
+    uint64_t held = now - leader->held_since;
+    return held < stream_patience(size) &&
+           leader->request->send.time_lost + held <
+               stream_rewrite_time(size) * (endpoint->host.crowded ? party : 1);
 }
 
 static bool should_hold_back(struct endpoint *endpoint, struct delivery *leader)
@@ -81,12 +82,11 @@ static bool should_hold_back(struct endpoint *endpoint, struct delivery *leader)
     /* Every companion would come to the same answer, each by looking at all the others. */
     if (send->held_in_round == endpoint->stream_round && send->held_offset == leader->offset)
         return true;
-    if (!has_laggard(leader))
-        return false;
-    uint64_t now = clock_now();
-    if (!leader->held_since)
-        leader->held_since = now;
-    if (now - leader->held_since >= stream_patience(leader->request->status.size))
+    size_t party = gather_party(endpoint, leader);
+    bool has_laggard = leader->offset == 0 && send->unanswered;
+    for (size_t i = 0; i < party; i++)
+        has_laggard |= !can_come_along(endpoint->party[i]);
+    if (!has_laggard || !has_patience_left(endpoint, leader, party))
         return false;
     send->held_in_round = endpoint->stream_round;
     send->held_offset = leader->offset;
@@ -100,10 +100,10 @@ static struct delivery *choose_leader(struct endpoint *endpoint)
     endpoint->stream_round++;
     LIST_EACH (link, &endpoint->busy) {
         struct peer *peer = CONTAINER_OF(link, struct peer, in_busy);
-        if (list_empty(&peer->streams) || !list_empty(&peer->notes) ||
-            !list_empty(&peer->backlog) || peer->window_used >= peer->transport->window)
+        if (!peer->streams.first || !list_empty(&peer->notes) ||
+            peer->window_used >= peer->transport->window)
             continue;
-        struct delivery *first = queued_delivery(peer->streams.next);
+        struct delivery *first = CONTAINER_OF(peer->streams.first, struct delivery, ranked);
         if ((!best || first->priority > best->priority) && !should_hold_back(endpoint, first))
             best = first;
     }
@@ -116,43 +116,59 @@ static bool send_chunk(struct endpoint *endpoint, struct delivery *delivery, fro
     frond_header header =
         control_header(KIND_CHUNK, (uint32_t)delivery->entry.tag, delivery->offset);
     int error = peer->transport->ops->send(peer->transport, peer->rank, header, chunk);
-    if (error && error != FROND_ERR_AGAIN)
+    /* A note finds out when a full link has room, without a chunk being written for every try. */
+    if (error == FROND_ERR_AGAIN)
+        peer_repay(endpoint, peer);
+    else if (error)
         departure_break(endpoint, error);
     if (error)
         return false;
     peer->window_used += chunk_charge(chunk->size);
     delivery->offset += chunk->size;
-    delivery->held_since = 0;
     if (delivery->offset >= delivery->limit) {
-        list_remove(&delivery->queued);
-        list_remove(&delivery->sibling);
+        ranking_remove(&delivery->ranked);
+        list_remove(&delivery->link);
     }
     return true;
+}
+
+/* Adds up how long the party was held. Leaving a laggard behind starts the count afresh. */
+static void end_hold(const struct endpoint *endpoint, struct send *send, size_t party)
+{
+    uint64_t since = UINT64_MAX;
+    bool leaves_laggard = false;
+    for (size_t i = 0; i < party; i++) {
+        struct delivery *member = endpoint->party[i];
+        if (member->held_since && member->held_since < since)
+            since = member->held_since;
+        member->held_since = 0;
+        leaves_laggard |= !can_come_along(member);
+    }
+    if (leaves_laggard)
+        send->time_lost = 0;
+    else if (since != UINT64_MAX && endpoint->party[0]->offset)
+        send->time_lost += clock_now() - since;
 }
 
 static bool advance(struct endpoint *endpoint, struct delivery *leader)
 {
     struct send *send = &leader->request->send;
     frond_transport *transport = leader->peer->transport;
-    size_t offset = leader->offset;
-    size_t size = min_size(leader->request->status.size - offset, transport->max_fragment);
-    size_t takers = 0;
-    LIST_EACH (link, &send->streams)
-        takers += companion(leader, offset, link) != NULL;
+    size_t size = min_size(leader->request->status.size - leader->offset, transport->max_fragment);
+    size_t party = gather_party(endpoint, leader);
     frond_fragment *chunk = NULL;
-    int error = transport->ops->allocate(transport, size, takers, false, &chunk);
+    int error = transport->ops->allocate(transport, size, party, false, &chunk);
     if (error) {
         if (error != FROND_ERR_AGAIN)
             departure_break(endpoint, error);
         return false;
     }
-    copy_to_shared(chunk->data, send->buffer + offset, size);
+    end_hold(endpoint, send, party);
+    copy_to_shared(chunk->data, send->buffer + leader->offset, size);
     bool sent = false;
-    LIST_EACH (link, &send->streams) {
-        struct delivery *other = companion(leader, offset, link);
-        if (other && can_come_along(other))
-            sent |= send_chunk(endpoint, other, chunk);
-    }
+    for (size_t i = 0; i < party; i++)
+        if (can_come_along(endpoint->party[i]))
+            sent |= send_chunk(endpoint, endpoint->party[i], chunk);
     transport->ops->free(transport, chunk);
     return sent;
 }

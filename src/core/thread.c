@@ -142,24 +142,18 @@ bool threads_are_abandoned(void)
     return abandoned;
 }
 
-struct search {
-    const struct endpoint *endpoint;
-    bool found;
-};
-
-static void look_for_waiter(void *block, void *arg)
+static void look_for_waiter(void *block, void *found)
 {
     struct thread *thread = block;
-    struct search *search = arg;
-    search->found |= thread != thread_find() && thread->waiting_in == search->endpoint;
+    *(bool *)found |= thread != thread_find() && thread->depth;
 }
 
-void threads_see_out(const struct endpoint *endpoint)
+void threads_see_out(void)
 {
     for (unsigned tries = 0;; wait_back_off(tries++)) {
-        struct search search = {endpoint, false};
-        frond_tsd_visit(thread_key, look_for_waiter, &search);
-        if (!search.found)
+        bool found = false;
+        frond_tsd_visit(thread_key, look_for_waiter, &found);
+        if (!found)
             return;
     }
 }

@@ -17,8 +17,7 @@ struct thread {
     unsigned idle_tests;
     uint32_t bell_setting; /* that of the last sleep */
     struct wait_habit habit;
-    /* Set while the thread waits, so that frond_finalize can let it get out first. */
-    _Atomic(struct endpoint *) waiting_in;
+    atomic_uint depth; /* of thread_enter */
     struct table_entry *cache;
     size_t cached;
 };
@@ -35,8 +34,22 @@ void threads_stop(void);
 void threads_abandon(void);
 bool threads_are_abandoned(void);
 
-/* Returns once no other thread waits in `endpoint`. */
-void threads_see_out(const struct endpoint *endpoint);
+/* Returns once no other thread is between thread_enter and thread_leave. */
+void threads_see_out(void);
+
+/* These go round whatever waits, so that frond_finalize in another thread frees nothing under it.
+ */
+static ALWAYS_INLINE void thread_enter(struct thread *thread)
+{
+    unsigned depth = atomic_load_explicit(&thread->depth, memory_order_relaxed);
+    atomic_store_explicit(&thread->depth, depth + 1, memory_order_relaxed);
+}
+
+static ALWAYS_INLINE void thread_leave(struct thread *thread)
+{
+    unsigned depth = atomic_load_explicit(&thread->depth, memory_order_relaxed);
+    atomic_store_explicit(&thread->depth, depth - 1, memory_order_release);
+}
 
 /* NULL until the thread has been through thread_enrol. */
 static ALWAYS_INLINE struct thread *thread_find(void)

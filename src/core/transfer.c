@@ -12,14 +12,10 @@
 #define SILENCE         (100 * MICROSECOND)
 #define CROWDED_SILENCE (5 * MILLISECOND)
 
-static frond_request *active_request(struct list *link)
-{
-    return CONTAINER_OF(link, frond_request, receive.active);
-}
-
 static void end(struct endpoint *endpoint, frond_request *request)
 {
-    list_remove(&request->receive.active);
+    list_remove(&request->receive.following);
+    ranking_remove(&request->receive.pulling);
     endpoint->transfers--;
     request_complete_locked(endpoint, request);
 }
@@ -59,7 +55,7 @@ static void start_following(struct endpoint *endpoint, frond_request *request,
     request->receive.shared = growing ? growing->bytes : message->data;
     request->receive.filled = growing ? &growing->filled : NULL;
     request->receive.hold = message->hold;
-    list_append(&endpoint->followers, &request->receive.active);
+    list_append(&endpoint->followers, &request->receive.following);
     follow(endpoint, request);
 }
 
@@ -86,7 +82,7 @@ static void pull(struct endpoint *endpoint, frond_request *request)
     size_t start = receive->back - size;
     if (transport->ops->get(transport, receive->peer->rank, receive->address + start,
                             receive->buffer + start, size)) {
-        list_remove(&receive->active);
+        ranking_remove(&receive->pulling);
         if (!receive->patience)
             ask_for_stream(endpoint, request);
         return;
@@ -105,7 +101,7 @@ static void accept_offer(struct endpoint *endpoint, frond_request *request,
     receive->address = offer->address;
     receive->patience = 0;
     if (offer->address)
-        list_append(&endpoint->pullers, &receive->active);
+        ranking_add(&endpoint->pullers, &receive->pulling, offer->priority);
     if (receive->back == 0) {
         finish_offer(endpoint, request);
     } else if (offer->address && receive->peer->transport->prefers_get) {
@@ -125,7 +121,8 @@ void transfer_start(struct endpoint *endpoint, frond_request *request,
     receive->front = 0;
     receive->back = receive_describe(request, message->source, message->tag, message->size);
     receive->peer = message->peer;
-    list_init(&receive->active);
+    list_init(&receive->following);
+    receive->pulling.place = NULL;
     endpoint->transfers++;
     if (message->kind != KIND_OFFER) {
         start_following(endpoint, request, message);
@@ -155,7 +152,7 @@ void transfer_take_chunk(struct endpoint *endpoint, struct peer *peer, const fro
             finish_offer(endpoint, request_of(entry));
     }
     peer_owe_window(endpoint, peer, chunk_charge(chunk->size));
-    if (!list_empty(&endpoint->pullers))
+    if (endpoint->pullers.first)
         peer->last_chunk_at = clock_now();
 }
 
@@ -173,17 +170,15 @@ bool transfer_advance(struct endpoint *endpoint)
 {
     bool advanced = false;
     LIST_EACH (link, &endpoint->followers) {
-        advanced = follow(endpoint, active_request(link));
+        advanced = follow(endpoint, CONTAINER_OF(link, frond_request, receive.following));
         if (advanced)
             break;
     }
-    if (list_empty(&endpoint->pullers))
+    if (!endpoint->pullers.first)
         return advanced;
-    frond_request *request = active_request(endpoint->pullers.next);
-    if (!is_time_to_pull(&request->receive)) {
-        list_move(&endpoint->pullers, &request->receive.active);
+    frond_request *request = CONTAINER_OF(endpoint->pullers.first, frond_request, receive.pulling);
+    if (!is_time_to_pull(&request->receive))
         return advanced;
-    }
     pull(endpoint, request);
     return true;
 }

@@ -23,11 +23,15 @@ static COLD int enter_slowly(size_t count, frond_request *const *requests, bool 
 static ALWAYS_INLINE int enter(size_t count, frond_request *const *requests, bool blocking,
                                struct thread **entered)
 {
-    *entered = thread_find();
-    if (LIKELY(*entered && requests && !(*entered)->in_notifier))
-        return FROND_OK;
-    struct thread *thread = *entered;
-    int error = enter_slowly(count, requests, blocking, &thread);
+    struct thread *thread = thread_find();
+    int error = FROND_OK;
+    if (UNLIKELY(!thread || !requests || thread->in_notifier)) {
+        *entered = thread;
+        error = enter_slowly(count, requests, blocking, entered);
+        thread = *entered;
+    }
+    if (thread && !error)
+        thread_enter(thread);
     *entered = thread;
     return error;
 }
@@ -58,16 +62,14 @@ static ALWAYS_INLINE int release(struct thread *thread, frond_request **handle,
 static ALWAYS_INLINE void await(struct thread *thread, frond_request *request,
                                 const frond_request *last)
 {
-    if (thread && is_pending(request)) {
-        progress_enter(thread, request->endpoint);
+    if (thread && is_pending(request))
         progress_until_done(thread, request, last);
-    }
 }
 
 static ALWAYS_INLINE int leave(struct thread *thread, int error)
 {
     if (thread)
-        progress_leave(thread);
+        thread_leave(thread);
     return error;
 }
 
@@ -87,10 +89,8 @@ int frond_test(frond_request **request, int *done, frond_status *status)
     int error = done ? enter(1, request, false, &thread) : FAIL(FROND_ERR_ARG, "done is NULL");
     if (error)
         return error;
-    if (thread && is_pending(*request)) {
-        progress_enter(thread, (*request)->endpoint);
+    if (thread && is_pending(*request))
         progress_once((*request)->endpoint, thread, *request);
-    }
     *done = !is_pending(*request);
     return leave(thread, *done ? release(thread, request, status) : FROND_OK);
 }
@@ -142,10 +142,8 @@ int frond_waitany(size_t count, frond_request **requests, size_t *index, frond_s
     if (error)
         return error;
     struct choice choice = {count, requests, NULL, count};
-    if (!choose(&choice) && thread) {
-        progress_enter(thread, choice.pending->endpoint);
+    if (!choose(&choice) && thread)
         progress_until(choice.pending->endpoint, thread, NULL, choose, &choice);
-    }
     *index = choice.done;
     frond_request *none = NULL;
     return leave(thread, release(thread, *index < count ? &requests[*index] : &none, status));

@@ -67,9 +67,14 @@ int frond_mcast_sized(frond_comm *comm, const int *dests, size_t count, frond_ta
     struct send_order order = {comm, SPACE_USER, buf, size, count, dests, tag};
     frond_request request;
     int error = comm_enter(comm, CALL_BLOCKING, &thread);
+    if (error)
+        return error;
+    thread_enter(thread);
+    error = post(thread, &request, OWNED_BY_CALL, &order, opts, opts_size);
     if (!error)
-        error = post(thread, &request, OWNED_BY_CALL, &order, opts, opts_size);
-    return error ? error : progress_finish_call(thread, &request, NULL);
+        error = progress_finish_call(thread, &request, NULL);
+    thread_leave(thread);
+    return error;
 }
 
 int frond_imcast_sized(frond_comm *comm, const int *dests, size_t count, frond_tag tag,

@@ -277,3 +277,11 @@ JOB_TEST(a_very_different_size_among_many_ranks_is_an_error_not_a_hang, .ranks =
 {
     differ_in_size();
 }
+
+JOB_TEST(a_bcast_never_returns_the_data_of_an_earlier_one, .ranks = 2)
+{
+    int value = 1;
+    frond_bcast(world, me, &value, sizeof value); /* the program's mistake */
+    value = me == 0 ? 2 : 0;
+    CHECK_EQUAL(frond_bcast(world, 0, &value, sizeof value), me == 0 ? FROND_OK : FROND_ERR_ARG);
+}

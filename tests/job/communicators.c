@@ -172,3 +172,25 @@ JOB_TEST(communicators_can_be_made_and_freed_without_end, .ranks = 1)
         CHECK_OK(frond_comm_free(&copy));
     }
 }
+
+JOB_TEST(a_message_for_a_freed_communicator_never_reaches_a_much_later_one, .ranks = 2,
+         .obstacle = if_sanitized)
+{
+    frond_comm *alone, *old, *later = NULL;
+    CHECK_OK(frond_comm_split(world, me, 0, &alone));
+    CHECK_OK(frond_comm_dup(world, &old));
+    for (int i = 0; me == 1 && i < 65536; i++) {
+        CHECK_OK(frond_comm_free(later ? &later : &old));
+        CHECK_OK(frond_comm_dup(alone, &later));
+    }
+    CHECK_OK(frond_barrier(world));
+    if (me == 0)
+        frond_send(old, 1, 1, "stale", 6);
+    CHECK_OK(frond_barrier(world));
+    if (me == 1) {
+        char text[6];
+        CHECK_OK(frond_send(later, 0, 1, "fresh", 6));
+        CHECK_OK(frond_recv(later, 0, 1, text, 6, NULL));
+        CHECK_EQUAL(text[0], 'f');
+    }
+}

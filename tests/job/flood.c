@@ -151,3 +151,27 @@ JOB_TEST(detached_operations_clean_up_after_themselves, .ranks = 1, .obstacle = 
     run_detached_rounds(200000);
     CHECK_BELOW(resident_bytes() - before, MIB);
 }
+
+JOB_TEST(a_blocking_send_to_self_may_use_the_whole_share, .ranks = 1)
+{
+    send_message(0, 1, 7 * MIB);
+    recv_message(0, 1, 7 * MIB);
+    send_message(0, 2, 26 * MIB);
+    recv_message(0, 2, 26 * MIB);
+}
+
+JOB_TEST(floods_of_different_sizes_share_one_budget, .ranks = 2, .obstacle = if_sanitized)
+{
+    static char data[1024];
+    int64_t before = resident_bytes();
+    for (size_t room = 16; room <= 1024; room *= 2) {
+        size_t count = 11 * MIB / (64 + room); /* within the share, so that no send waits */
+        for (size_t i = 0; me == 0 && i < count; i++)
+            CHECK_OK(frond_send(world, 1, 1, data, room - 1));
+        CHECK_OK(frond_barrier(world));
+        for (size_t i = 0; me == 1 && i < count; i++)
+            CHECK_OK(frond_recv(world, 0, 1, data, room, NULL));
+        CHECK_OK(frond_barrier(world));
+    }
+    CHECK_BELOW(resident_bytes() - before, 32 * MIB);
+}

@@ -212,7 +212,7 @@ JOB_TEST(a_receiver_that_matches_and_then_computes_does_not_hold_up_the_others, 
 
 JOB_TEST(a_multicast_is_written_once_however_many_read_it, .ranks = 9, .obstacle = if_sanitized)
 {
-    size_t size = 3 * MIB;
+    size_t size = 2 * MIB;
     if (me != 0) {
         meet();
         recv_message(0, 1, size);

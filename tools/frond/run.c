@@ -122,7 +122,7 @@ static int check_plan(const struct plan *plan)
         return REFUSE(STATUS_USAGE, "say which program to start: frond run -n N PROGRAM");
     struct settings settings;
     catalog_declare_settings(&settings);
-    if (settings_read_environment(&settings, true))
+    if (settings_read_environment(&settings, false))
         return REFUSE(STATUS_USAGE, "%s", frond_error_detail());
     return 0;
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 enum {
@@ -122,7 +123,9 @@ int heap_allocate(struct heap *heap, size_t size, size_t sends, struct block **a
         reclaim(heap, FEW_HELD);
     size_t first = 0;
     if (!find_room(heap, units, &first)) {
-        reclaim(heap, MANY_HELD);
+        /* Looking at every block again and again would make a flood quadratic. */
+        reclaim(heap, heap->swept ? MANY_HELD : INT_MAX);
+        heap->swept = true;
         if (!find_room(heap, units, &first))
             return FROND_ERR_AGAIN;
     }
@@ -137,6 +140,7 @@ int heap_allocate(struct heap *heap, size_t size, size_t sends, struct block **a
                             .first = first,
                             .units = units};
     flip(heap, first, units);
+    heap->swept = false;
     *allocated = block;
     return FROND_OK;
 }
@@ -149,7 +153,7 @@ void heap_free(struct block *block)
 
 void heap_trim(struct heap *heap)
 {
-    reclaim(heap, MANY_HELD);
+    reclaim(heap, INT_MAX);
     size_t top = round_up(heap->committed, COMMIT_UNITS);
     size_t needed = max_size(heap->recent_top, KEPT_UNITS);
     while (top >= needed + COMMIT_UNITS && !heap->used[top / 64 - 1])

@@ -22,6 +22,7 @@ struct heap {
     /* In units. */
     size_t size, first_free, committed, recent_top;
     struct list lent; /* blocks that only readers still need, oldest first */
+    bool swept;       /* all were looked at, and nothing has been allocated since */
     struct freelist blocks;
 };
 

@@ -88,7 +88,7 @@ static bool board_has_changed(const struct shm *shm)
            shm->changes_seen;
 }
 
-static COLD void report_changes(struct shm *shm)
+COLD void shm_report_changes(struct shm *shm)
 {
     shm->changes_seen = atomic_load(&shm->segment.board->changes);
     for (int member = 0; member < shm->segment.members; member++) {
@@ -108,7 +108,7 @@ bool shm_poll(frond_transport *transport)
 {
     struct shm *shm = shm_of(transport);
     if (UNLIKELY(board_has_changed(shm))) {
-        report_changes(shm);
+        shm_report_changes(shm);
         return true;
     }
     take_pending(shm);

@@ -236,6 +236,8 @@ static void shm_check(frond_transport *transport)
 {
     struct shm *shm = shm_of(transport);
     segment_call_roll(&shm->segment);
+    /* A member may have died between changing a state and counting the change. */
+    shm_report_changes(shm);
     shm_unwatch_idle_rings(shm);
     if (++shm->checks % CHECKS_PER_TRIM == 0) {
         heap_trim(&shm->holdable);

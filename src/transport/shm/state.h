@@ -59,6 +59,7 @@ static inline struct shm *shm_of(frond_transport *transport)
 bool shm_poll(frond_transport *transport);
 bool shm_arm(frond_transport *transport);
 void shm_release(frond_transport *transport, void *hold);
+void shm_report_changes(struct shm *shm);
 void shm_unwatch_idle_rings(struct shm *shm);
 
 #endif
