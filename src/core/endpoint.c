@@ -77,21 +77,35 @@ int endpoint_create(const frond_transport_host *host, const uint64_t *values, st
     return FROND_OK;
 }
 
+static int check_reach(const struct endpoint *endpoint, int peer)
+{
+    const frond_transport_host *host = &endpoint->host;
+    if (routes_select(&endpoint->routes, peer))
+        return FROND_OK;
+    if (host->hosts[peer] != host->hosts[host->rank])
+        return FAIL(FROND_ERR_LAUNCH,
+                    "rank %d is on another host than rank %d, or in another network namespace, and "
+                    "no transport reaches it; start all ranks on one host",
+                    peer, host->rank);
+    return FAIL(FROND_ERR_SETTING,
+                "no transport that the setting transports allows reaches rank %d from rank %d",
+                peer, host->rank);
+}
+
 int endpoint_start(struct endpoint *endpoint)
 {
     const struct routes *routes = &endpoint->routes;
-    for (int peer = 0; peer < endpoint->host.size; peer++)
-        if (!routes_select(routes, peer))
-            return FAIL(FROND_ERR_SETTING,
-                        "no transport that the setting transports allows reaches rank %d from "
-                        "rank %d",
-                        peer, endpoint->host.rank);
+    int error = FROND_OK;
+    for (int peer = 0; !error && peer < endpoint->host.size; peer++)
+        error = check_reach(endpoint, peer);
+    if (error)
+        return error;
     for (size_t i = 0; i < routes->count; i++)
         if (routes->transports[i]->doorbell)
             endpoint->doorbell = routes->transports[i]->doorbell;
     endpoint->copies_to_self = routes_select(routes, endpoint->host.rank)->prefers_get;
     struct thread *thread = NULL;
-    int error = thread_enrol(&thread);
+    error = thread_enrol(&thread);
     if (!error)
         error = comm_reserve(endpoint, thread, &endpoint->world);
     if (!error)

@@ -4,11 +4,20 @@
 
 #include <assert.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+
+/* A host is a network namespace of a running kernel: ranks in one can pass each other memory. */
+struct place {
+    char kernel[40];
+    uint64_t network;
+};
 
 struct greeting {
     char version[32];
+    struct place place;
     cpu_set_t cpus;
     uint64_t values[SETTINGS_MAX];
 };
@@ -35,21 +44,53 @@ static int compare(const struct settings *settings, const struct greeting *first
     return FROND_OK;
 }
 
-/* On the whole host, or just on our own cores. */
-static bool is_crowded(const struct greeting *all, int size, const cpu_set_t *mine)
+static int find_place(struct place *place)
 {
-    cpu_set_t usable = *mine;
-    int confined_with_us = 0;
-    for (int rank = 0; rank < size; rank++) {
-        cpu_set_t both;
-        CPU_OR(&usable, &usable, &all[rank].cpus);
-        CPU_OR(&both, mine, &all[rank].cpus);
-        confined_with_us += CPU_EQUAL(&both, mine);
-    }
-    return size > CPU_COUNT(&usable) || confined_with_us > CPU_COUNT(mine);
+    static const char boot_id[] = "/proc/sys/kernel/random/boot_id";
+    FILE *file = fopen(boot_id, "re");
+    if (!file)
+        return FAIL_ERRNO("opening %s, to tell hosts apart", boot_id);
+    int error = fgets(place->kernel, sizeof place->kernel, file)
+                    ? FROND_OK
+                    : FAIL_ERRNO("reading %s", boot_id);
+    fclose(file);
+    /* A kernel that has no namespaces has no such file. */
+    struct stat network;
+    place->network = stat("/proc/self/ns/net", &network) ? 0 : network.st_ino;
+    return error;
 }
 
-int greeting_exchange(struct boot *boot, const struct settings *settings, bool *crowded)
+static void find_hosts(const struct greeting *all, int size, int *hosts)
+{
+    for (int rank = 0; rank < size; rank++) {
+        /* Neighbours mostly share a host. */
+        int first = rank ? hosts[rank - 1] : 0;
+        if (memcmp(&all[first].place, &all[rank].place, sizeof all->place) != 0)
+            for (first = 0; memcmp(&all[first].place, &all[rank].place, sizeof all->place) != 0;)
+                first++;
+        hosts[rank] = first;
+    }
+}
+
+/* On the whole machine, or just on our own cores. */
+static bool is_crowded(const struct greeting *all, int size, const struct greeting *mine)
+{
+    cpu_set_t usable = mine->cpus;
+    int here = 0;
+    int confined_with_us = 0;
+    for (const struct greeting *other = all; other < all + size; other++) {
+        if (memcmp(other->place.kernel, mine->place.kernel, sizeof mine->place.kernel) != 0)
+            continue;
+        cpu_set_t both;
+        CPU_OR(&usable, &usable, &other->cpus);
+        CPU_OR(&both, &mine->cpus, &other->cpus);
+        here++;
+        confined_with_us += CPU_EQUAL(&both, &mine->cpus);
+    }
+    return here > CPU_COUNT(&usable) || confined_with_us > CPU_COUNT(&mine->cpus);
+}
+
+int greeting_exchange(struct boot *boot, const struct settings *settings, int *hosts, bool *crowded)
 {
     struct greeting mine = {.version = FROND_VERSION};
     /* It fails on a host with more cores than the set can name. */
@@ -59,11 +100,15 @@ int greeting_exchange(struct boot *boot, const struct settings *settings, bool *
     struct greeting *all = malloc((size_t)boot->size * sizeof *all);
     if (!all)
         return FAIL_NOMEM("the ranks' greetings");
-    int error = boot->ops->exchange(boot, &mine, sizeof mine, all);
+    int error = boot->size > 1 ? find_place(&mine.place) : FROND_OK;
+    if (!error)
+        error = boot->ops->exchange(boot, &mine, sizeof mine, all);
     for (int rank = 1; !error && rank < boot->size; rank++)
         error = compare(settings, all, &all[rank], rank);
-    if (!error)
-        *crowded = is_crowded(all, boot->size, &mine.cpus);
+    if (!error) {
+        find_hosts(all, boot->size, hosts);
+        *crowded = is_crowded(all, boot->size, &mine);
+    }
     free(all);
     return error;
 }

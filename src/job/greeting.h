@@ -5,8 +5,10 @@
 #include "base/settings.h"
 #include "boot/boot.h"
 
-/* Collective. Checks that all ranks have the same version and agree on the settings that they must,
- * and finds out whether they outnumber the cores that they may use. */
-int greeting_exchange(struct boot *boot, const struct settings *settings, bool *crowded);
+/* Collective. Checks that all ranks have the same version and agree on the settings that they must.
+ * Fills in `hosts`, for each rank the lowest on its host, and finds out whether the ranks on this
+ * machine outnumber the cores that they may use. */
+int greeting_exchange(struct boot *boot, const struct settings *settings, int *hosts,
+                      bool *crowded);
 
 #endif

@@ -65,7 +65,6 @@ static void saw_death(void *boot)
 static int create_endpoint(const struct settings *settings)
 {
     struct boot *boot = job.boot;
-    /* Every bootstrap starts its ranks on one host, whose lowest rank is 0. */
     job.hosts = calloc((size_t)boot->size, sizeof *job.hosts);
     if (!job.hosts)
         return FAIL_NOMEM("the table of hosts");
@@ -76,7 +75,7 @@ static int create_endpoint(const struct settings *settings)
                                  .boot = boot,
                                  .exchange = exchange,
                                  .intact = intact};
-    int error = greeting_exchange(boot, settings, &host.crowded);
+    int error = greeting_exchange(boot, settings, job.hosts, &host.crowded);
     if (error)
         return error;
     struct logger logger = {boot->rank, (enum log_level)settings_of(settings, log_settings)[0]};

@@ -1,0 +1,1 @@
+frond_test(greeting SOURCES greeting.c LIBRARIES test_support frond_internal)
