@@ -1,4 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/src/mpi/[^/]*$")
 
 # `frond` is what programs link. `frond_internal` is the same code with nothing hidden, for the
 # command and for tests of the library's parts.
@@ -26,3 +27,5 @@ endif()
 
 install(TARGETS frond)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/frond TYPE INCLUDE)
+
+add_subdirectory(mpi)

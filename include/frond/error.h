@@ -33,6 +33,10 @@ FROND_API const char *frond_strerror(int code);
  * the library. Never NULL. */
 FROND_API const char *frond_error_detail(void);
 
+/* For transports and bootstraps: sets the calling thread's detail, as printf would write it. */
+FROND_API __attribute__((cold, format(printf, 1, 2))) void frond_error_describe(const char *format,
+                                                                                ...);
+
 FROND_END_DECLS
 
 #endif

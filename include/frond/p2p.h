@@ -27,7 +27,8 @@ typedef struct frond_recv_opts {
 
 /* Returns when `buf` can be reused. That may be only after the receive is posted: for a large
  * message, or when the destination's budget for unmatched messages is spent.
- * FROND_ERR_PEER if `dest` is dead, or has finalized without receiving the message. */
+ * FROND_ERR_PEER if, before then, `dest` is found to be dead, or to have finalized without
+ * receiving the message. */
 FROND_API int frond_send(frond_comm *comm, int dest, frond_tag tag, const void *buf, size_t size);
 
 /* Receives a message of at most `size` bytes. Takes FROND_ANY_SOURCE and FROND_ANY_TAG.

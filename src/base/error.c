@@ -27,7 +27,7 @@ __attribute__((format(printf, 1, 0))) static void describe(const char *format, v
     memcpy(detail, text, sizeof detail);
 }
 
-void error_describe(const char *format, ...)
+void frond_error_describe(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -43,6 +43,6 @@ void error_describe_errno(const char *format, ...)
     describe(format, arguments);
     va_end(arguments);
     char text[64];
-    error_describe("%s: %s", detail, strerror_r(cause, text, sizeof text));
+    frond_error_describe("%s: %s", detail, strerror_r(cause, text, sizeof text));
     errno = cause;
 }

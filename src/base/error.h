@@ -7,13 +7,11 @@
 #include <errno.h>
 #include <frond/error.h>
 
-COLD PRINTF_LIKE(1) void error_describe(const char *format, ...);
-
-/* As error_describe, followed by errno's text. Keeps errno. */
+/* As frond_error_describe, followed by errno's text. Keeps errno. */
 COLD PRINTF_LIKE(1) void error_describe_errno(const char *format, ...);
 
 /* Each records the cause and yields the code, for `return FAIL(...)`. */
-#define FAIL(code, ...)  (error_describe(__VA_ARGS__), (code))
+#define FAIL(code, ...)  (frond_error_describe(__VA_ARGS__), (code))
 #define FAIL_NOMEM(what) FAIL(FROND_ERR_NOMEM, "no memory for %s", what)
 #define FAIL_ERRNO(...)                                                                            \
     (error_describe_errno(__VA_ARGS__),                                                            \

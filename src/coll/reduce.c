@@ -8,8 +8,7 @@
 
 enum {
     RADIX = 16,
-    SMALL = 1024,     /* bytes that are combined on the stack */
-    LARGE_PART = 4096 /* from here on, each rank combines a part */
+    SMALL = 1024 /* bytes that are combined on the stack */
 };
 
 struct reduction {
@@ -109,7 +108,7 @@ static int reduce(struct round *round, const struct reduction *reduction)
         memmove(reduction->out, reduction->in, reduction->size);
     else if (ranks <= ROUND_FEW_RANKS && reduction->size <= SMALL)
         reduce_everywhere(round, reduction);
-    else if (ranks <= ROUND_FEW_RANKS || reduction->size / ranks >= LARGE_PART)
+    else if (ranks <= ROUND_FEW_RANKS || reduction->size / ranks >= ROUND_LARGE_PART)
         reduce_in_parts(round, reduction);
     else
         reduce_at_root(round, reduction);

@@ -9,9 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* From here on, passing parts through rank 0 would cost more than a link between every pair. */
-#define LARGE_PART 4096
-
 /* A tag is a signature (32 bits), a culprit (24) and an error (8). */
 static frond_tag tag_of(const struct round *round)
 {
@@ -207,7 +204,7 @@ void round_allgather(struct round *round, const void *mine, size_t size, void *a
         memmove(place, mine, size);
     if (ranks <= ROUND_FEW_RANKS) {
         round_exchange_parts(round, all, ranks, size);
-    } else if (size < LARGE_PART) {
+    } else if (size < ROUND_LARGE_PART) {
         allgather_at_root(round, place, size, all);
     } else {
         /* A rank that gave a small size takes only this step, and nobody must wait for more. */

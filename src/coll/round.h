@@ -11,6 +11,10 @@
 /* Up to this many ranks, it is quickest for each to send straight to every other. */
 #define ROUND_FEW_RANKS 3
 
+/* From this size of a rank's part on, going through rank 0 costs more than a link for every pair.
+ */
+#define ROUND_LARGE_PART 4096
+
 enum collective { COLL_BARRIER, COLL_BCAST, COLL_ALLGATHER, COLL_ALLREDUCE, COLL_SPLIT };
 
 struct round {

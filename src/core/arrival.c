@@ -23,20 +23,24 @@ static void decode(struct peer *peer, const frond_arrival *arrival, struct messa
 
 /* A thread that is blocked in a send to its own rank may be the one that would post the receive. If
  * the budget allows, the message is copied out, which lets that send return. */
-static void absorb_if_own(struct endpoint *endpoint, struct message *message)
+static struct unmatched *absorb_if_own(struct endpoint *endpoint, const struct message *offer)
 {
-    struct peer *peer = message->peer;
-    if (message->kind != KIND_OFFER || peer->rank != endpoint->host.rank ||
-        !message->offer.sender_waits || !message->offer.address)
-        return;
+    struct peer *peer = offer->peer;
+    if (offer->kind != KIND_OFFER || peer->rank != endpoint->host.rank ||
+        !offer->offer.sender_waits || !offer->offer.address)
+        return NULL;
     peer->credit += peer->credit_owed;
     peer->credit_owed = 0;
-    if (peer->credit < eager_charge(message->size))
-        return;
-    peer->credit -= eager_charge(message->size);
-    message->kind = KIND_EAGER;
-    message->data = (const void *)(uintptr_t)message->offer.address;
-    peer_tell(endpoint, peer, control_header(KIND_FINISH, message->offer.ticket, 0));
+    struct message copy = *offer;
+    copy.kind = KIND_EAGER;
+    copy.data = (const void *)(uintptr_t)offer->offer.address;
+    struct unmatched *record =
+        peer->credit >= eager_charge(copy.size) ? record_create(endpoint, &copy) : NULL;
+    if (record) {
+        peer->credit -= eager_charge(copy.size);
+        peer_tell(endpoint, peer, control_header(KIND_FINISH, offer->offer.ticket, 0));
+    }
+    return record;
 }
 
 /* Returns whether the arrival's hold is kept. */
@@ -49,13 +53,14 @@ static NOINLINE bool keep(struct endpoint *endpoint, struct shard *shard, struct
         message_dismiss(endpoint, &message);
         return false;
     }
-    absorb_if_own(endpoint, &message);
-    struct unmatched *record = record_create(endpoint, &message);
+    struct unmatched *record = absorb_if_own(endpoint, &message);
+    if (!record)
+        record = record_create(endpoint, &message);
     if (record && shard_keep_message(shard, record) == FROND_OK)
-        return message.kind == KIND_SHARED || message.kind == KIND_GROWING;
+        return message_has_hold(&message);
     if (record)
         record_destroy(endpoint, record);
-    departure_break(endpoint, FROND_ERR_NOMEM);
+    departure_break(endpoint, FAIL_NOMEM("an unmatched message"));
     return false;
 }
 
@@ -65,7 +70,7 @@ static NOINLINE bool start_transfer(struct endpoint *endpoint, frond_request *re
     struct message message;
     decode(peer, arrival, &message);
     transfer_start(endpoint, request, &message);
-    return message.kind != KIND_OFFER;
+    return message_has_hold(&message);
 }
 
 static ALWAYS_INLINE bool match(struct endpoint *endpoint, struct peer *peer,

@@ -12,17 +12,19 @@ void request_explain(const frond_request *request)
 {
     const frond_status *status = &request->status;
     if (status->error == FROND_ERR_TRUNCATED)
-        error_describe("rank %d sent %zu bytes with tag %" PRIu64 ", but the buffer holds %zu",
-                       status->source, status->size, status->tag, request->receive.capacity);
+        frond_error_describe("rank %d sent %zu bytes with tag %" PRIu64
+                             ", but the buffer holds %zu",
+                             status->source, status->size, status->tag, request->receive.capacity);
     else if (status->error == FROND_ERR_CANCELLED)
-        error_describe("frond_finalize cancelled the receive");
+        frond_error_describe("frond_finalize cancelled the receive");
     else if (status->error != FROND_ERR_PEER)
-        error_describe("this rank could not keep up its links: %s", frond_strerror(status->error));
+        frond_error_describe("this rank could not keep up its links: %s",
+                             frond_strerror(status->error));
     else if (request->is_send && request->send.missed > 1)
-        error_describe("rank %d %s; the multicast missed %zu destinations in all", status->source,
-                       request->cause, request->send.missed);
+        frond_error_describe("rank %d %s; the multicast missed %zu destinations in all",
+                             status->source, request->cause, request->send.missed);
     else
-        error_describe("rank %d %s", status->source, request->cause);
+        frond_error_describe("rank %d %s", status->source, request->cause);
 }
 
 NOINLINE void request_queue_notifier(frond_request *request, struct thread *thread)

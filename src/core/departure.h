@@ -12,6 +12,13 @@ void departure_note(void *core, int rank, frond_rank_state state);
  * see this rank as dead, and its own operations fail with `error`, so that nobody hangs. */
 COLD void departure_break(struct endpoint *endpoint, int error);
 
+/* For what a transport says to something that must not be lost. */
+static inline void departure_break_unless_again(struct endpoint *endpoint, int error)
+{
+    if (UNLIKELY(error) && error != FROND_ERR_AGAIN)
+        departure_break(endpoint, error);
+}
+
 /* Fails the posted receives that changes since the last call have doomed. */
 COLD void departure_settle(struct endpoint *endpoint);
 

@@ -24,8 +24,10 @@ struct endpoint {
     struct logger logger;
     struct frond_doorbell *doorbell;
     frond_comm *world;
-    void (*saw_death)(void *boot); /* told of each peer that dies; may be NULL */
-    size_t share;                  /* of the budget for unmatched messages, for each sender */
+    void (*saw_death)(void *boot);  /* told of each peer that dies; may be NULL */
+    bool (*keep_moving)(void *arg); /* see frond_bootstrap; may be NULL */
+    void *keep_moving_arg;
+    size_t share; /* of the budget for unmatched messages, for each sender */
     size_t eager_limit, mcast_eager_limit;
     bool copies_to_self; /* a send to a posted receive of this rank needs no transport */
     /* Written with the lock held. `troubled` is set before any of the other three. */

@@ -16,6 +16,11 @@ struct message {
     struct offer offer;
 };
 
+static inline bool message_has_hold(const struct message *message)
+{
+    return message->kind == KIND_SHARED || message->kind == KIND_GROWING;
+}
+
 /* These three need the endpoint's lock. The first gives NULL if there is no memory. */
 struct unmatched *record_create(struct endpoint *endpoint, const struct message *message);
 void record_destroy(struct endpoint *endpoint, struct unmatched *record);

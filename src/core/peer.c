@@ -9,7 +9,7 @@ struct peer *peer_create(struct endpoint *endpoint, int rank)
 {
     struct peer *peer = aligned_alloc(CACHE_LINE, round_up(sizeof *peer, CACHE_LINE));
     if (!peer) {
-        error_describe("no memory to talk to rank %d", rank);
+        frond_error_describe("no memory to talk to rank %d", rank);
         return NULL;
     }
     frond_transport *transport = routes_select(&endpoint->routes, rank);
@@ -43,8 +43,7 @@ void peer_destroy(struct peer *peer)
 static bool try_to_tell(struct endpoint *endpoint, struct peer *peer, frond_header header)
 {
     int error = peer->transport->ops->send_inline(peer->transport, peer->rank, header, NULL, 0);
-    if (error && error != FROND_ERR_AGAIN)
-        departure_break(endpoint, error);
+    departure_break_unless_again(endpoint, error);
     return error != FROND_ERR_AGAIN;
 }
 

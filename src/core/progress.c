@@ -10,6 +10,7 @@
 #include <sched.h>
 
 #define CHECK_PERIOD (100 * MILLISECOND)
+#define GUEST_NAP    (2 * MILLISECOND) /* while another layer depends on us to move */
 #define SHORTEST_NAP (50 * MICROSECOND)
 
 enum { POLLS_PER_CLOCK = 256, IDLE_TESTS_PER_YIELD = 16 };
@@ -99,12 +100,20 @@ static ALWAYS_INLINE bool step(struct endpoint *endpoint, struct thread *thread,
     return notifiers_run(endpoint, thread) || moved;
 }
 
+/* Returns whether this thread is one that the program's other layer, such as MPI, moves in. */
+static bool keep_moving(const struct endpoint *endpoint)
+{
+    return endpoint->keep_moving && endpoint->keep_moving(endpoint->keep_moving_arg);
+}
+
 void progress_once(struct endpoint *endpoint, struct thread *thread, const frond_request *awaited)
 {
-    /* A loop of tests is a wait too, and on a crowded host the sender may need this core. */
-    if (step(endpoint, thread, awaited, true))
-        thread->idle_tests = 0;
-    else if (++thread->idle_tests % IDLE_TESTS_PER_YIELD == 0 && endpoint->host.crowded)
+    bool moved = step(endpoint, thread, awaited, true);
+    /* A loop of tests is a wait too. On a crowded host, the sender may need this core. */
+    if (moved || ++thread->idle_tests % IDLE_TESTS_PER_YIELD)
+        return;
+    keep_moving(endpoint);
+    if (endpoint->host.crowded)
         sched_yield();
 }
 
@@ -139,6 +148,8 @@ static NOINLINE bool doze(struct endpoint *endpoint, struct thread *thread, uint
     endpoint_unlock(endpoint, thread);
     if (!timeout || endpoint->notifiers_due || is_over(arg))
         return false;
+    if (keep_moving(endpoint))
+        timeout = min_size(timeout, GUEST_NAP);
     if (is_first_sleep)
         timeout = min_size(timeout, DOORBELL_FIRST_SLEEP);
     thread->bell_setting = setting;
@@ -167,6 +178,8 @@ static ALWAYS_INLINE void wait_until(struct endpoint *endpoint, struct thread *t
             continue;
         }
         last = waiter_pause(&waiter, company(endpoint), &thread->habit);
+        if (last == WAIT_YIELDED)
+            keep_moving(endpoint);
         if (last == WAIT_SHOULD_SLEEP && !doze(endpoint, thread, waiter.idle, is_over, arg))
             waiter = (struct waiter){0};
     }

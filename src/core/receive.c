@@ -5,7 +5,7 @@
 static void dispose(struct endpoint *endpoint, const struct message *message,
                     struct unmatched *record)
 {
-    if (message->kind == KIND_SHARED || message->kind == KIND_GROWING)
+    if (message_has_hold(message))
         message->peer->transport->ops->release(message->peer->transport, message->hold);
     message_dismiss(endpoint, message);
     record_destroy(endpoint, record);
@@ -37,14 +37,13 @@ NOINLINE void receive_take_record(struct thread *thread, frond_request *request,
     if (payload)
         receive_fill(request, message.source, message.tag, payload, message.size);
     endpoint_lock(endpoint, thread);
-    if (UNLIKELY(endpoint->broken || endpoint->own_state >= FROND_RANK_DONE)) {
-        /* The sender may have reused what we have just read. */
+    /* If this rank has left the job, the sender may have reused what we have just read. */
+    bool has_left = UNLIKELY(endpoint->broken || endpoint->own_state >= FROND_RANK_DONE);
+    if (has_left)
         request->status = (frond_status){message.source,
                                          endpoint->broken ? endpoint->broken : FROND_ERR_CANCELLED,
                                          message.tag, 0};
-        payload = record;
-    }
-    if (payload) {
+    if (payload || has_left) {
         dispose(endpoint, &message, record);
         request_complete_locked(endpoint, request);
     } else {

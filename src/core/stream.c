@@ -119,8 +119,7 @@ static bool send_chunk(struct endpoint *endpoint, struct delivery *delivery, fro
     /* A note finds out when a full link has room, without a chunk being written for every try. */
     if (error == FROND_ERR_AGAIN)
         peer_repay(endpoint, peer);
-    else if (error)
-        departure_break(endpoint, error);
+    departure_break_unless_again(endpoint, error);
     if (error)
         return false;
     peer->window_used += chunk_charge(chunk->size);
@@ -158,11 +157,9 @@ static bool advance(struct endpoint *endpoint, struct delivery *leader)
     size_t party = gather_party(endpoint, leader);
     frond_fragment *chunk = NULL;
     int error = transport->ops->allocate(transport, size, party, false, &chunk);
-    if (error) {
-        if (error != FROND_ERR_AGAIN)
-            departure_break(endpoint, error);
+    departure_break_unless_again(endpoint, error);
+    if (error)
         return false;
-    }
     end_hold(endpoint, send, party);
     copy_to_shared(chunk->data, send->buffer + leader->offset, size);
     bool sent = false;

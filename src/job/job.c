@@ -1,5 +1,6 @@
 /* Joining and leaving a job: picks a bootstrap, opens transports, and wires the parts together. */
 #include "base/options.h"
+#include "boot/given.h"
 #include "core/comm.h"
 #include "core/shutdown.h"
 #include "job/catalog.h"
@@ -17,6 +18,7 @@ struct job {
 
 /* A process is one rank of one job at a time. */
 static struct job job;
+static struct given_boot given;
 static atomic_bool joined;
 
 static void abandon_in_child(void)
@@ -119,16 +121,16 @@ static void log_choices(const struct endpoint *endpoint)
 static int join(const frond_init_opts *options)
 {
     struct settings settings;
-    /* The bootstrap comes first, so that the other ranks hear of any failure. */
-    int error = boot_open(&job.boot);
-    if (!error)
-        error = read_settings(options, &settings);
+    int error = read_settings(options, &settings);
     if (!error)
         error = create_endpoint(&settings);
     if (!error)
         error = open_transports(job.endpoint, &settings);
     if (!error)
         error = endpoint_start(job.endpoint);
+    /* Either every rank has joined, or none has. */
+    if (!error)
+        error = exchange(job.boot, NULL, 0, NULL);
     if (!error)
         log_choices(job.endpoint);
     return error;
@@ -147,11 +149,11 @@ static void leave(bool finalized)
     joined = false;
 }
 
-int frond_init_sized(const frond_init_opts *opts, size_t opts_size, frond_comm **world)
+static int claim_process(const frond_init_opts *opts, size_t opts_size, frond_comm *const *world,
+                         frond_init_opts *options)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    frond_init_opts options = {0};
-    int error = world ? options_read(&options, sizeof options, opts, opts_size)
+    int error = world ? options_read(options, sizeof *options, opts, opts_size)
                       : FAIL(FROND_ERR_ARG, "the pointer for the world is NULL");
     if (error)
         return error;
@@ -162,12 +164,50 @@ int frond_init_sized(const frond_init_opts *opts, size_t opts_size, frond_comm *
         return FAIL(FROND_ERR_STATE, threads_are_abandoned()
                                          ? "a forked child of a rank cannot use frond"
                                          : "this process has already joined a job");
-    error = join(&options);
+    return FROND_OK;
+}
+
+static int conclude(int error, frond_comm **world)
+{
     if (error)
         leave(false);
     else
         *world = job.endpoint->world;
     return error;
+}
+
+int frond_init_sized(const frond_init_opts *opts, size_t opts_size, frond_comm **world)
+{
+    frond_init_opts options = {0};
+    int error = claim_process(opts, opts_size, world, &options);
+    if (error)
+        return error;
+    /* The bootstrap comes first, so that the other ranks hear of any failure. */
+    error = boot_open(&job.boot);
+    return conclude(error ? error : join(&options), world);
+}
+
+int frond_init_from_sized(const frond_bootstrap *bootstrap, size_t bootstrap_size,
+                          const frond_init_opts *opts, size_t opts_size, frond_comm **world)
+{
+    struct given_boot checked;
+    frond_init_opts options = {0};
+    int error = boot_open_given(&checked, bootstrap, bootstrap_size);
+    if (error)
+        return error;
+    error = claim_process(opts, opts_size, world, &options);
+    if (error) {
+        checked.ops.close(&checked.boot, false);
+        return error;
+    }
+    boot_open_given(&given, bootstrap, bootstrap_size);
+    job.boot = &given.boot;
+    error = join(&options);
+    if (!error) {
+        job.endpoint->keep_moving = given.bootstrap.keep_moving;
+        job.endpoint->keep_moving_arg = given.bootstrap.arg;
+    }
+    return conclude(error, world);
 }
 
 int frond_init(frond_comm **world)

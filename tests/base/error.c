@@ -32,14 +32,14 @@ static void a_detail_can_be_wrapped_in_another(void **state)
 {
     (void)state;
     assert_int_equal(FAIL(FROND_ERR_PEER, "rank %d died", 3), FROND_ERR_PEER);
-    error_describe("in a barrier: %s", frond_error_detail());
+    frond_error_describe("in a barrier: %s", frond_error_detail());
     assert_string_equal(frond_error_detail(), "in a barrier: rank 3 died");
 }
 
 static void a_long_detail_is_cut_short(void **state)
 {
     (void)state;
-    error_describe("start%5000d", 1);
+    frond_error_describe("start%5000d", 1);
     assert_contains(frond_error_detail(), "start");
     assert_in_range(strlen(frond_error_detail()), 200, 1000);
 }

@@ -30,6 +30,7 @@ test_a_cpp_program_builds_and_runs_through_pkg_config() {
 test_each_header_compiles_alone_as_c11_and_cpp() {
     install_frond
     for header in "$SOURCE"/include/frond/*.h; do
+        [[ $header != */mpi.h ]] || continue # it needs an MPI, and tests/mpi compiles it
         printf '#include <frond/%s>\nint not_empty;\n' "${header##*/}" >alone.c
         "$CC" -std=c11 "${strict[@]}" "${cflags[@]}" -fsyntax-only alone.c
         c++ -std=c++11 "${strict[@]}" "${cflags[@]}" -fsyntax-only -x c++ alone.c

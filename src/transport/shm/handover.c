@@ -69,14 +69,19 @@ static int give(int connection, int descriptor)
     return FROND_OK;
 }
 
+/* Looks at the job meanwhile, since the other end may have given up. */
+static int await_input(const frond_transport_host *host, int channel)
+{
+    int error = FROND_OK;
+    while (!error && poll(&(struct pollfd){channel, POLLIN, 0}, 1, 50) <= 0)
+        error = host->intact(host->boot);
+    return error;
+}
+
 static int serve(const frond_transport_host *host, int listener, int takers, int descriptor)
 {
     int error = FROND_OK;
-    while (takers && !error) {
-        if (poll(&(struct pollfd){listener, POLLIN, 0}, 1, 50) <= 0) {
-            error = host->intact(host->boot);
-            continue;
-        }
+    while (takers && !error && !(error = await_input(host, listener))) {
         int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
         if (connection < 0)
             return FAIL_ERRNO("accepting a rank's connection");
@@ -89,16 +94,21 @@ static int serve(const frond_transport_host *host, int listener, int takers, int
     return error;
 }
 
-static int fetch(int connection, const struct address *address, int leader, int *descriptor)
+static int fetch(const frond_transport_host *host, int connection, const struct address *address,
+                 int *descriptor)
 {
+    int leader = host->hosts[host->rank];
     struct sockaddr_un target = {0};
     memcpy(&target, address, sizeof *address);
     if (TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&target, sizeof *address))) {
-        error_describe_errno("rank %d has ended, or is in another network namespace", leader);
+        error_describe_errno("rank %d gave up during start-up", leader);
         return FROND_ERR_PEER;
     }
     if (!is_same_user(connection))
         return FAIL(FROND_ERR_LAUNCH, "rank %d runs as another user", leader);
+    int error = await_input(host, connection);
+    if (error)
+        return error;
     struct parcel parcel;
     parcel_init(&parcel);
     if (TEMP_FAILURE_RETRY(recvmsg(connection, &parcel.message, MSG_CMSG_CLOEXEC)) != 1)
@@ -126,7 +136,7 @@ int handover(const frond_transport_host *host, int members, int *descriptor)
         error = host->exchange(host->boot, &mine, sizeof mine, all);
     if (!error)
         error = host->rank == leader ? serve(host, channel, members - 1, *descriptor)
-                                     : fetch(channel, &all[leader], leader, descriptor);
+                                     : fetch(host, channel, &all[leader], descriptor);
     if (channel >= 0)
         close(channel);
     free(all);

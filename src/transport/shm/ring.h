@@ -75,7 +75,7 @@ static inline void ring_advance(struct ring_cursor *cursor, uint32_t length)
     }
 }
 
-/* Keeps a slot to spare, for ring_publish to check. */
+/* Keeps a slot to spare, for ring_mark to check. */
 static inline bool ring_has_room(struct ring_cursor *writer, uint32_t length)
 {
     uint64_t end = writer->total + length + RING_SLOT;

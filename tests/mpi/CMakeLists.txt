@@ -1,0 +1,28 @@
+if(FROND_SANITIZE)
+  message(STATUS "The tests of libfrond-mpi are left out: MPI is not built with the sanitizers")
+  return()
+endif()
+
+function(test_with_mpi name module package)
+  pkg_check_modules(TEST_${name} QUIET IMPORTED_TARGET ${module})
+  find_program(MPIRUN_${name} mpirun.${name})
+  if(NOT TEST_${name}_FOUND OR NOT MPIRUN_${name})
+    message(NOTICE "libfrond-mpi is not tested with ${name}: install ${package}")
+    return()
+  endif()
+  frond_add_mpi_library(frond-mpi-${name} PkgConfig::TEST_${name})
+  add_executable(guest-${name} guest.c)
+  target_link_libraries(guest-${name} PRIVATE frond-mpi-${name} test_support)
+  set_target_properties(guest-${name} frond-mpi-${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  frond_script_tests(${name} guest.sh MPI=${name} GUEST=$<TARGET_FILE:guest-${name}>)
+endfunction()
+
+test_with_mpi(openmpi ompi-c "libopenmpi-dev and openmpi-bin")
+test_with_mpi(mpich mpich "libmpich-dev and mpich")
+
+if(TARGET frond-mpi)
+  frond_script_tests(install install.sh CMAKE=${CMAKE_COMMAND} MPICC=${MPI_C_COMPILER}
+    SOURCE=${PROJECT_SOURCE_DIR} BUILD=${PROJECT_BINARY_DIR} LIBDIR=${CMAKE_INSTALL_LIBDIR})
+endif()
