@@ -54,12 +54,14 @@ static void finish(struct endpoint *endpoint, struct delivery *delivery, int err
     count_finished(endpoint, request);
 }
 
-static void fail_unannounced(struct endpoint *endpoint, struct delivery *delivery, int error)
+static void fail_unannounced(struct endpoint *endpoint, struct delivery *delivery)
 {
+    list_remove(&delivery->link);
     if (is_self(endpoint, delivery->peer))
         atomic_fetch_sub_explicit(&endpoint->envelopes_to_self, 1, memory_order_relaxed);
     count_announced(&delivery->request->send);
-    finish(endpoint, delivery, error, departure_cause(endpoint, delivery->peer->rank));
+    finish(endpoint, delivery, departure_error(endpoint),
+           departure_cause(endpoint, delivery->peer->rank));
 }
 
 void send_end_offer(struct endpoint *endpoint, struct delivery *delivery, int error,
@@ -73,15 +75,12 @@ void send_end_offer(struct endpoint *endpoint, struct delivery *delivery, int er
 
 void send_fail_all(struct endpoint *endpoint, struct peer *peer)
 {
-    int error = departure_error(endpoint);
-    LIST_EACH (link, &peer->backlog) {
-        list_remove(link);
-        fail_unannounced(endpoint, CONTAINER_OF(link, struct delivery, link), error);
-    }
+    LIST_EACH (link, &peer->backlog)
+        fail_unannounced(endpoint, CONTAINER_OF(link, struct delivery, link));
     for (struct table_entry *next, *entry = table_drain(&peer->offers); entry; entry = next) {
         next = entry->next;
-        send_end_offer(endpoint, CONTAINER_OF(entry, struct delivery, entry), error,
-                       departure_cause(endpoint, peer->rank));
+        send_end_offer(endpoint, CONTAINER_OF(entry, struct delivery, entry),
+                       departure_error(endpoint), departure_cause(endpoint, peer->rank));
     }
 }
 
@@ -146,8 +145,10 @@ static bool announce(struct endpoint *endpoint, struct delivery *delivery)
     bool offered = false;
     int error;
     if (UNLIKELY(endpoint_state_of(endpoint, peer->rank) >= FROND_RANK_DONE)) {
-        error = departure_error(endpoint);
-    } else if (send->shared_on == peer->transport && peer->credit >= SHARED_CHARGE) {
+        fail_unannounced(endpoint, delivery);
+        return true;
+    }
+    if (send->shared_on == peer->transport && peer->credit >= SHARED_CHARGE) {
         error = send_shared(peer, delivery->envelope, send);
     } else if (size <= peer->copy_limit && peer->credit >= eager_charge(size)) {
         error = send_copy(peer, delivery->envelope, send->buffer, size);
@@ -155,13 +156,11 @@ static bool announce(struct endpoint *endpoint, struct delivery *delivery)
         error = send_offer(peer, delivery);
         offered = true;
     }
-    if (error == FROND_ERR_AGAIN)
+    /* Failing just this send would leave its receiver waiting. */
+    departure_break_unless_again(endpoint, error);
+    if (error)
         return false;
     list_remove(&delivery->link);
-    if (UNLIKELY(error)) {
-        fail_unannounced(endpoint, delivery, error);
-        return true;
-    }
     count_announced(send);
     if (!offered)
         finish(endpoint, delivery, FROND_OK, NULL);
