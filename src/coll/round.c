@@ -87,7 +87,7 @@ void round_post(struct round *round, frond_request *request, int dest, const voi
     request_init(request, comm_endpoint(round->comm), OWNED_BY_CALL, NULL, NULL);
     check_posted(round, request,
                  p2p_post_send(round->thread, request, round->comm, SPACE_COLLECTIVE, dest,
-                               tag_of(round), buffer, round->error ? 0 : size, 0));
+                               tag_of(round), buffer, round->error ? 0 : size));
 }
 
 static bool list_others(frond_comm *comm)

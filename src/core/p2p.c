@@ -49,9 +49,9 @@ static NOINLINE int post_to_one(struct thread *thread, frond_request *request, f
     return send_post(thread, request, &order);
 }
 
-ALWAYS_INLINE int p2p_post_send(struct thread *thread, frond_request *request, frond_comm *comm,
-                                enum space space, int dest, frond_tag tag, const void *buffer,
-                                size_t size, int priority)
+static ALWAYS_INLINE int post_send(struct thread *thread, frond_request *request, frond_comm *comm,
+                                   enum space space, int dest, frond_tag tag, const void *buffer,
+                                   size_t size, int priority)
 {
     if (!send_at_once(thread, comm, space, dest, tag, buffer, size))
         return post_to_one(thread, request, comm, space, dest, tag, buffer, size, priority);
@@ -60,13 +60,26 @@ ALWAYS_INLINE int p2p_post_send(struct thread *thread, frond_request *request, f
     return FROND_OK;
 }
 
-ALWAYS_INLINE int p2p_receive(struct thread *thread, frond_comm *comm, enum space space, int source,
-                              frond_tag tag, void *buffer, size_t size, frond_status *status)
+static ALWAYS_INLINE int receive_and_wait(struct thread *thread, frond_comm *comm, enum space space,
+                                          int source, frond_tag tag, void *buffer, size_t size,
+                                          frond_status *status)
 {
     frond_request request;
     request_init(&request, comm_endpoint(comm), OWNED_BY_CALL, NULL, NULL);
     receive_post(thread, &request, comm, space, source, tag, buffer, size);
     return progress_finish_call(thread, &request, status);
+}
+
+int p2p_post_send(struct thread *thread, frond_request *request, frond_comm *comm, enum space space,
+                  int dest, frond_tag tag, const void *buffer, size_t size)
+{
+    return post_send(thread, request, comm, space, dest, tag, buffer, size, 0);
+}
+
+int p2p_receive(struct thread *thread, frond_comm *comm, enum space space, int source,
+                frond_tag tag, void *buffer, size_t size, frond_status *status)
+{
+    return receive_and_wait(thread, comm, space, source, tag, buffer, size, status);
 }
 
 static ALWAYS_INLINE int check_send(const frond_comm *comm, int dest, frond_tag tag,
@@ -96,7 +109,7 @@ int frond_send(frond_comm *comm, int dest, frond_tag tag, const void *buf, size_
     frond_request request;
     request_init(&request, comm_endpoint(comm), OWNED_BY_CALL, NULL, NULL);
     thread_enter(thread);
-    error = p2p_post_send(thread, &request, comm, SPACE_USER, dest, tag, buf, size, 0);
+    error = post_send(thread, &request, comm, SPACE_USER, dest, tag, buf, size, 0);
     if (!error)
         error = progress_finish_call(thread, &request, NULL);
     thread_leave(thread);
@@ -113,7 +126,7 @@ int frond_recv(frond_comm *comm, int source, frond_tag tag, void *buf, size_t si
     if (error)
         return error;
     thread_enter(thread);
-    error = p2p_receive(thread, comm, SPACE_USER, source, tag, buf, size, status);
+    error = receive_and_wait(thread, comm, SPACE_USER, source, tag, buf, size, status);
     thread_leave(thread);
     return error;
 }
@@ -135,7 +148,7 @@ int frond_isend_sized(frond_comm *comm, int dest, frond_tag tag, const void *buf
         return FROND_ERR_NOMEM;
     request_init(send, comm_endpoint(comm), ownership_for(request), options.notify,
                  options.notify_arg);
-    error = p2p_post_send(thread, send, comm, SPACE_USER, dest, tag, buf, size, options.priority);
+    error = post_send(thread, send, comm, SPACE_USER, dest, tag, buf, size, options.priority);
     return request_give_handle(thread, send, request, error);
 }
 

@@ -24,7 +24,7 @@ static inline int check_send_tag(frond_tag tag)
 /* The arguments have been checked. The first starts an initialized request, or refuses it with no
  * effect. The second blocks. */
 int p2p_post_send(struct thread *thread, frond_request *request, frond_comm *comm, enum space space,
-                  int dest, frond_tag tag, const void *buffer, size_t size, int priority);
+                  int dest, frond_tag tag, const void *buffer, size_t size);
 int p2p_receive(struct thread *thread, frond_comm *comm, enum space space, int source,
                 frond_tag tag, void *buffer, size_t size, frond_status *status);
 
