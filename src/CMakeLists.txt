@@ -1,5 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/src/mpi/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/boot/pmix_module/")
 
 # `frond` is what programs link. `frond_internal` is the same code with nothing hidden, for the
 # command and for tests of the library's parts.
@@ -24,6 +25,9 @@ check_ipo_supported(RESULT can_inline_across_files)
 if(can_inline_across_files AND NOT FROND_SANITIZE)
   set_target_properties(frond PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
 endif()
+
+include(${PROJECT_SOURCE_DIR}/cmake/Modules.cmake)
+add_subdirectory(boot/pmix_module)
 
 install(TARGETS frond)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/frond TYPE INCLUDE)

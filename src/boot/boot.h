@@ -2,6 +2,9 @@
 #ifndef FROND_BOOT_BOOT_H
 #define FROND_BOOT_BOOT_H
 
+#include "base/module.h"
+
+#include <frond/setting.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -16,6 +19,8 @@ struct boot;
 struct boot_ops {
     const char *name; /* how the job was started, for messages */
 
+    /* Collective, before the first exchange. Gets the values of boot_settings. May be NULL. */
+    int (*begin)(struct boot *boot, const uint64_t *settings);
     /* Collective: gathers `size` bytes from every rank into `all`, in rank order. With size 0 it is
      * a barrier. It sleeps while it waits, and returns FROND_ERR_PEER, naming the rank, if one has
      * ended or given up without taking part. */
@@ -34,9 +39,12 @@ struct boot_ops {
 struct boot {
     const struct boot_ops *ops;
     int rank, size;
-    /* A process from which all ranks on this host descend, or 0. */
+    /* A process from which all ranks on this host descend, or 0. Known after `begin`. */
     int launcher_pid;
 };
+
+extern const frond_setting boot_settings[];
+extern const struct module boot_pmix_module;
 
 /* Finds out how this process was started. FROND_ERR_LAUNCH, with advice, if that was as one of many
  * ranks by a launcher that we cannot talk to. */

@@ -21,8 +21,8 @@ static const struct sign step_size = {"SLURM_STEP_NUM_TASKS", "Slurm's srun"};
 
 /* Launchers that may tell a process its rank and keep the job's size to themselves. */
 static const struct sign ranks[] = {
-    {"PMIX_RANK", "a PMIx launcher"}, {"PMI_RANK", "a PMI launcher"},  {"PMI_ID", "a PMI launcher"},
-    {"PALS_RANKID", "Cray PALS"},     {"ALPS_APP_PE", "Cray's aprun"},
+    {"PMIX_RANK", "a launcher"},  {"PMI_RANK", "a PMI launcher"},  {"PMI_ID", "a PMI launcher"},
+    {"PALS_RANKID", "Cray PALS"}, {"ALPS_APP_PE", "Cray's aprun"},
 };
 
 /* Slurm numbers its batch, extern and interactive steps from here up. Each is a single process. */
@@ -60,14 +60,27 @@ static const struct sign *sign_of_several(void)
     return number_in(step_size.variable) > 1 ? &step_size : first_from(ranks, COUNT_OF(ranks), 1);
 }
 
+/* Hydra has no PMIx server, but its ranks inherit the variables of an srun that starts its proxies.
+ */
+static bool under_hydra(void)
+{
+    return number_in("PMI_SIZE") >= 1 && number_in("MPI_LOCALNRANKS") >= 1;
+}
+
+const char *boot_find_pmix_launch(void)
+{
+    const char *namespace = getenv("PMIX_NAMESPACE");
+    return namespace && *namespace && sign_of_several() && !under_hydra() ? namespace : NULL;
+}
+
 int boot_refuse_foreign_launch(void)
 {
     const struct sign *sign = sign_of_several();
     if (!sign)
         return FROND_OK;
     return FAIL(FROND_ERR_LAUNCH,
-                "this process was started by %s (%s=%lld), which frond cannot talk to; start the "
-                "job with `frond run -n N PROGRAM`, or use `frond run -n 1 PROGRAM` to make each "
-                "process a job of its own",
+                "this process was started by %s (%s=%lld) with no PMIx server; start the job with "
+                "`frond run -n N PROGRAM`, `srun --mpi=pmix` or Open MPI's mpirun, or use "
+                "`frond run -n 1 PROGRAM` to make each process a job of its own",
                 sign->launcher, sign->variable, number_in(sign->variable));
 }

@@ -1,13 +1,17 @@
-/* What this build of the library holds: its transports and its settings. */
+/* What this build of the library holds: its transports, its modules and its settings. */
 #ifndef FROND_JOB_CATALOG_H
 #define FROND_JOB_CATALOG_H
 
+#include "base/module.h"
 #include "base/settings.h"
 
 #include <frond/transport.h>
 
 /* Ended by NULL. */
 extern const frond_transport_ops *const catalog_transports[];
+
+/* Those that the library can use, whether or not they were built. Ended by NULL. */
+extern const struct module *const catalog_modules[];
 
 /* Fills `settings` with every setting, at its default. */
 void catalog_declare_settings(struct settings *settings);

@@ -122,6 +122,8 @@ static int join(const frond_init_opts *options)
 {
     struct settings settings;
     int error = read_settings(options, &settings);
+    if (!error && job.boot->ops->begin)
+        error = job.boot->ops->begin(job.boot, settings_of(&settings, boot_settings));
     if (!error)
         error = create_endpoint(&settings);
     if (!error)

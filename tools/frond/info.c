@@ -13,7 +13,8 @@
 
 static const char usage[] =
     "Usage: frond info [--json]\n\n"
-    "Shows the version, the transports, and every setting with its value and origin.\n\n"
+    "Shows the version, the transports, the modules, and every setting with its value\n"
+    "and origin.\n\n"
     "  --json      print one JSON object, for scripts\n"
     "  -h, --help  print this text\n";
 
@@ -32,6 +33,21 @@ static struct setting_view view_setting(const struct settings *settings, size_t 
     setting_format(view.row, settings->values[index], view.value);
     setting_format_range(view.row, view.range);
     setting_format_variable(view.row, view.variable);
+    return view;
+}
+
+struct module_view {
+    const char *problem; /* NULL if the module can be used; valid until the next view */
+    char path[PATH_MAX];
+};
+
+/* Only loading it shows that its libraries are there too. */
+static struct module_view view_module(const struct module *module)
+{
+    struct module_view view = {0};
+    const struct module_header *table = NULL;
+    if (module_locate(module, view.path) || module_load(module, &table))
+        view.problem = frond_error_detail();
     return view;
 }
 
@@ -59,6 +75,14 @@ static void print_setting(const struct settings *settings, size_t index)
     print_paragraph(facts);
 }
 
+static void print_module(const struct module *module)
+{
+    struct module_view view = view_module(module);
+    printf("  %s (%s)\n", module->name, view.problem ? "not available" : "available");
+    print_paragraph(module->summary);
+    print_paragraph(view.problem ? view.problem : view.path);
+}
+
 static int print_text(const struct settings *settings)
 {
     puts("frond " FROND_VERSION "\n\nTransports");
@@ -68,6 +92,9 @@ static int print_text(const struct settings *settings)
                catalog_transport_enabled(settings, i) ? "enabled" : "disabled");
         print_paragraph(transport->summary);
     }
+    puts("\nModules");
+    for (size_t i = 0; catalog_modules[i]; i++)
+        print_module(catalog_modules[i]);
     puts("\nSettings");
     for (size_t i = 0; i < settings->count; i++)
         print_setting(settings, i);
@@ -82,6 +109,15 @@ static json_t *transport_json(const struct settings *settings, size_t index)
                      transport->summary);
 }
 
+/* JSON has no way to write a path that is not UTF-8, which becomes null. */
+static json_t *module_json(const struct module *module)
+{
+    struct module_view view = view_module(module);
+    return json_pack("{ss sb so? so? ss}", "name", module->name, "available", !view.problem, "path",
+                     json_string(view.path), "problem", json_string(view.problem), "summary",
+                     module->summary);
+}
+
 static json_t *setting_json(const struct settings *settings, size_t index)
 {
     struct setting_view view = view_setting(settings, index);
@@ -93,11 +129,15 @@ static json_t *setting_json(const struct settings *settings, size_t index)
 
 static int print_json(const struct settings *settings)
 {
-    json_t *info = json_pack("{ss s[] s[]}", "version", FROND_VERSION, "transports", "settings");
+    json_t *info = json_pack("{ss s[] s[] s[]}", "version", FROND_VERSION, "transports", "modules",
+                             "settings");
     bool failed = !info;
     for (size_t i = 0; !failed && catalog_transports[i]; i++)
         failed = json_array_append_new(json_object_get(info, "transports"),
                                        transport_json(settings, i)) != 0;
+    for (size_t i = 0; !failed && catalog_modules[i]; i++)
+        failed = json_array_append_new(json_object_get(info, "modules"),
+                                       module_json(catalog_modules[i])) != 0;
     for (size_t i = 0; !failed && i < settings->count; i++)
         failed = json_array_append_new(json_object_get(info, "settings"),
                                        setting_json(settings, i)) != 0;
