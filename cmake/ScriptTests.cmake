@@ -10,6 +10,6 @@ function(frond_script_tests prefix script)
     add_test(NAME ${prefix}.${name}
              COMMAND env ${ARGN} ${PROJECT_SOURCE_DIR}/scripts/run_test.sh
                      ${CMAKE_CURRENT_SOURCE_DIR}/${script} test_${name})
-    set_tests_properties(${prefix}.${name} PROPERTIES TIMEOUT 120)
+    set_tests_properties(${prefix}.${name} PROPERTIES TIMEOUT 120 SKIP_RETURN_CODE 77)
   endforeach()
 endfunction()

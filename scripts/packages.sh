@@ -13,19 +13,25 @@ libhwloc-dev    all                   pkg-config hwloc
 libuv1-dev      all                   pkg-config libuv
 libjansson-dev  all                   pkg-config jansson
 zlib1g-dev      all                   pkg-config zlib
+libpmix-dev     build,test,bench,lint pkg-config pmix
 libopenblas-dev demo,test,lint        pkg-config openblas
 liblapacke-dev  demo,test,lint        pkg-config lapacke
 libcmocka-dev   test,lint             pkg-config cmocka
 python3         test,bench,lint       command -v python3
-openmpi-bin     bench,lint            command -v mpirun.openmpi
-libopenmpi-dev  bench,lint            pkg-config ompi
-mpich           bench,lint            command -v mpirun.mpich
+openmpi-bin     test,bench,lint       command -v mpirun.openmpi
+libopenmpi-dev  test,bench,lint       pkg-config ompi
+mpich           test,bench,lint       command -v mpirun.mpich
 libmpich-dev    bench,lint            pkg-config mpich
 clang-format    lint                  command -v clang-format
 clang-tidy      lint                  command -v clang-tidy
 shellcheck      lint                  command -v shellcheck
 mypy            lint                  command -v mypy
 git             lint                  command -v git
+iproute2        ci                    command -v ip
+munge           ci                    command -v munged
+slurmctld       ci                    command -v slurmctld
+slurmd          ci                    command -v slurmd
+slurm-client    ci                    command -v srun
 '
 
 has() {
@@ -54,7 +60,22 @@ give_up() {
     exit 1
 }
 
+# Debian starts a package's service on installing it, but the tests run daemons of their own.
+stop_new_services() {
+    local package
+    has systemctl || return 0
+    for package in "${missing[@]}"; do
+        case $package in
+        munge | slurmctld | slurmd)
+            "${as_root[@]}" systemctl disable --now "$package" ||
+                echo "Could not turn off the service $package." >&2
+            ;;
+        esac
+    done
+}
+
 install_missing() {
+    local as_root=()
     local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
     if ! has apt-get || ! has dpkg-query; then
         give_up "Missing packages, by their Debian names: ${missing[*]}" \
@@ -63,19 +84,21 @@ install_missing() {
     if [[ $(id -u) != 0 ]]; then
         has sudo || give_up "Missing packages, and no sudo. As root, run:" \
             "  apt-get install ${missing[*]}"
-        apt=(sudo "${apt[@]}")
+        as_root=(sudo)
     fi
+    apt=("${as_root[@]}" "${apt[@]}")
     echo "Installing missing packages: ${missing[*]}"
     # One broken source fails the update, though the others may have all that is needed.
     "${apt[@]}" update || echo "apt-get update failed; trying the lists at hand." >&2
     "${apt[@]}" install -y --no-install-recommends "${missing[@]}" ||
         give_up "Could not install: ${missing[*]}"
+    stop_new_services
 }
 
 case ${1-} in
-build | demo | test | bench | lint) find_missing "$1" ;;
+build | demo | test | bench | lint | ci) find_missing "$1" ;;
 *)
-    echo "usage: $0 build|demo|test|bench|lint" >&2
+    echo "usage: $0 build|demo|test|bench|lint|ci" >&2
     exit 2
     ;;
 esac

@@ -9,6 +9,12 @@ fail() {
     exit 1
 }
 
+# For a test that this machine cannot run. CTest lists it as skipped.
+skip() {
+    echo "SKIPPED: $*" >&2
+    exit 77
+}
+
 # expect_status STATUS COMMAND...: runs a command and keeps all that it prints in ./output.
 expect_status() {
     local expected=$1 status=0

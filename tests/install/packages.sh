@@ -11,7 +11,7 @@ machine() {
     mkdir bin
     ln -s "$(command -v env)" bin/env
     stand_in id "echo $1"
-    for tool in cc c++ make python3; do
+    for tool in cc c++ make python3 mpirun.openmpi mpirun.mpich; do
         stand_in "$tool" true
     done
     stand_in pkg-config '[[ "$*" != cmocka ]]'
@@ -45,6 +45,16 @@ test_an_ordinary_user_goes_through_sudo_or_is_told_the_command() {
     stand_in sudo 'echo "sudo $*"'
     expect_status 0 packages build
     expect_lines 1 '^sudo .*apt-get .* install .* cmake$'
+}
+
+test_only_the_services_that_were_just_installed_are_turned_off() {
+    machine 0
+    with_apt
+    stand_in munged true
+    stand_in systemctl 'echo "systemctl $*"'
+    expect_status 0 packages ci
+    expect_lines 2 '^systemctl disable --now slurm(ctl)?d$'
+    expect_lines 2 '^systemctl'
 }
 
 test_other_systems_get_a_list() {
