@@ -37,6 +37,22 @@ int prctl(int option, ...)
     return (int)syscall(SYS_prctl, option, argument, 0UL, 0UL, 0UL);
 }
 
+#ifdef __SANITIZE_ADDRESS__
+/* PMIx_Finalize does not free all that PMIx_Init took. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libpmix.so\n";
+}
+
+/* Only the slow unwinder sees through libc to the PMIx call that allocated. */
+const char *__lsan_default_options(void);
+const char *__lsan_default_options(void)
+{
+    return "print_suppressions=0:fast_unwind_on_malloc=0";
+}
+#endif
+
 /* A failure does not end the program, so that the launcher has no cause to end the others. */
 static void try_to_join(void)
 {
@@ -83,8 +99,10 @@ static void talk(void)
 static void fork_child(void)
 {
     pid_t child = fork();
+    /* The libraries' exit handlers are to run, but a sanitizer's would miss the parent's threads.
+     */
     if (child == 0)
-        exit(frond_init(&world)); /* not _exit: the libraries' exit handlers are to run */
+        (SANITIZED ? _exit : exit)(frond_init(&world));
     int status = 0;
     CHECK_EQUAL(waitpid(child, &status, 0), child);
     CHECK(WIFEXITED(status));
