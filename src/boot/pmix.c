@@ -219,6 +219,12 @@ static int connect_client(struct pmix_boot *pmix)
     if (error)
         return FAIL(error, "started by a PMIx launcher, but %s", frond_error_detail());
     pmix->client = CONTAINER_OF(table, const struct pmix_client, header);
+    /* A server drops a rank that disconnects from the fences that quicker ranks have already begun,
+     * so a second connection would work only most of the time. */
+    if (pmix->client->was_closed())
+        return FAIL(FROND_ERR_LAUNCH,
+                    "cannot join again: frond_finalize or MPI_Finalize has ended this process's "
+                    "connection to the launcher; finalize once, at the end, or use `frond run`");
     const char *failure = pmix->client->connect(&pmix->boot.rank, &pmix->boot.size);
     has_failed = failure != NULL;
     if (failure)

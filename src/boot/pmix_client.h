@@ -14,6 +14,8 @@
 struct pmix_client {
     struct module_header header;
 
+    /* Whether the process had a connection, ours or MPI's, and has ended it. */
+    bool (*was_closed)(void);
     /* Counted, together with an MPI library's use of PMIx. Not to be tried again if it fails. */
     const char *(*connect)(int *rank, int *size);
     void (*disconnect)(void);

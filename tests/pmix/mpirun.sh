@@ -36,18 +36,13 @@ test_frond_run_gives_each_rank_a_job_of_its_own() {
     expect_lines 2 'one of 1; bootstrap: frond run'
 }
 
-test_a_job_can_be_joined_again_after_finalizing() {
-    expect_status 0 mpirun -n 3 "$RANK" join talk leave join talk leave join talk introduce leave
-    expect_ranks 3
-}
-
-test_a_wrappers_next_program_can_join() {
-    expect_status 0 mpirun -n 3 sh -c '"$0" join talk leave && "$0" join talk introduce leave' "$RANK"
-    expect_ranks 3
+test_joining_again_after_finalizing_is_a_clear_error() {
+    expect_status 0 mpirun -n 3 "$RANK" join talk leave try
+    expect_lines 3 '^error 8: cannot join again'
 }
 
 test_children_of_a_rank_are_refused_and_do_no_harm() {
-    expect_status 0 mpirun -n 2 "$RANK" join fork "1:system=$RANK try" talk leave join introduce leave
+    expect_status 0 mpirun -n 2 "$RANK" join fork "1:system=$RANK try" talk introduce leave
     expect_lines 1 '^error 8: this program was started by a rank'
     expect_ranks 2
 }
@@ -126,8 +121,10 @@ test_an_mpi_program_that_never_starts_mpi_ends_cleanly() {
     expect_lines 3 ''
 }
 
-test_frond_can_start_after_mpi_has_ended() {
-    beside_mpi mpi-join mpi-talk mpi-leave join talk introduce leave
+test_joining_after_mpi_has_ended_is_a_clear_error() {
+    need_mpi_rank
+    expect_status 0 mpirun -n 3 "$MPI_RANK" mpi-join mpi-leave try
+    expect_lines 3 '^error 8: cannot join again'
 }
 
 test_mpi_goes_on_when_frond_fails_to_start() {

@@ -21,15 +21,12 @@ good_jobs() {
     expect_lines 16 'transport shm serves 15 '
 
     expect_status 0 timeout 40 salloc --quiet -n 8 \
-        srun --mpi=pmix -n 3 "$RANK" join fork talk leave join talk introduce leave
+        srun --mpi=pmix -n 3 "$RANK" join fork talk introduce leave
     expect_ranks 3
     expect_lines 3 ''
 
     expect_status 0 srun --mpi=pmix -n 2 sh -c 'echo "tracer $PPID"; "$0" join tracer leave; :' "$RANK"
     expect_lines 4 "^$(head -n 1 output)\$"
-
-    expect_status 0 srun --mpi=pmix -n 3 sh -c '"$0" join leave && "$0" join talk introduce leave' "$RANK"
-    expect_ranks 3
 
     for plugin in pmix none; do
         expect_status 0 srun --mpi=$plugin -n 1 "$RANK" join introduce leave

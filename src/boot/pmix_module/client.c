@@ -15,6 +15,7 @@
 #define GET_SECONDS 10
 
 static pmix_proc_t me;
+static bool has_connected;
 /* The process that has put off a PMIx_Finalize until it exits, or 0. */
 static pid_t lingerer;
 
@@ -69,14 +70,20 @@ static pmix_status_t init_with_signals_blocked(void)
     return status;
 }
 
-/* The standard lets anyone ask at any time, and the call is the same in every MPI's ABI. */
-static bool mpi_is_yet_to_start(void)
+/* 1 or 0, or -1 if the program has no MPI. PMPI_Initialized and PMPI_Finalized may be called at any
+ * time, and are the same in every MPI's ABI. */
+static int ask_mpi(const char *question)
 {
-    int (*ask)(int *initialized) = NULL;
-    void *symbol = dlsym(RTLD_DEFAULT, "PMPI_Initialized");
+    int (*ask)(int *answer) = NULL;
+    void *symbol = dlsym(RTLD_DEFAULT, question);
     memcpy(&ask, &symbol, sizeof ask);
-    int initialized = 1;
-    return ask && !ask(&initialized) && !initialized;
+    int answer = 0;
+    return ask && !ask(&answer) ? answer != 0 : -1;
+}
+
+static bool client_was_closed(void)
+{
+    return !PMIx_Initialized() && (has_connected || ask_mpi("PMPI_Finalized") == 1);
 }
 
 static void finalize_at_exit(void)
@@ -90,7 +97,7 @@ static void finalize_at_exit(void)
  */
 static void client_disconnect(void)
 {
-    if (!lingerer && mpi_is_yet_to_start() && !atexit(finalize_at_exit))
+    if (!lingerer && ask_mpi("PMPI_Initialized") == 0 && !atexit(finalize_at_exit))
         lingerer = getpid();
     else
         PMIx_Finalize(NULL, 0);
@@ -115,6 +122,7 @@ static const char *client_connect(int *rank, int *size)
     /* A failed PMIx_Init can count all the same, but PMIx_Finalize would then crash. */
     if (status != PMIX_SUCCESS)
         return failure_of(status);
+    has_connected = true;
     status = get_job_size(size);
     if (status == PMIX_SUCCESS)
         *rank = (int)me.rank;
@@ -183,6 +191,7 @@ static const char *client_take(int rank, const char *key, void *bytes, size_t *s
 
 FROND_API const struct pmix_client frond_module = {
     .header = {FROND_VERSION, PMIX_CLIENT_NAME},
+    .was_closed = client_was_closed,
     .connect = client_connect,
     .disconnect = client_disconnect,
     .give = client_give,
