@@ -24,6 +24,13 @@ add_subdirectory(src)
 add_subdirectory(tools/frond)
 include(cmake/PkgConfigFile.cmake)
 
+# All that `cmake --install` needs, without the tests.
+add_custom_target(frond_installable)
+add_dependencies(frond_installable frond frond_command)
+if(TARGET frond-mpi)
+  add_dependencies(frond_installable frond-mpi)
+endif()
+
 # Exiting threads run a destructor of the library, so dlclose must leave it mapped.
 target_link_options(frond PRIVATE LINKER:-z,nodelete)
 

@@ -45,7 +45,7 @@ lint: ## check the C, shell and Python sources
 install: ## install under PREFIX, and DESTDIR if set
 	$(call need,build)
 	$(configure) -DCMAKE_INSTALL_PREFIX="$(PREFIX)"
-	$(compile) --target frond frond_command
+	$(compile) --target frond_installable
 	cmake --install "$(BUILD)"
 
 clean: ## remove the build folder

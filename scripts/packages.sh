@@ -21,7 +21,7 @@ python3         test,bench,lint       command -v python3
 openmpi-bin     test,bench,lint       command -v mpirun.openmpi
 libopenmpi-dev  test,bench,lint       pkg-config ompi
 mpich           test,bench,lint       command -v mpirun.mpich
-libmpich-dev    bench,lint            pkg-config mpich
+libmpich-dev    test,bench,lint       pkg-config mpich
 clang-format    lint                  command -v clang-format
 clang-tidy      lint                  command -v clang-tidy
 shellcheck      lint                  command -v shellcheck
