@@ -1,6 +1,6 @@
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 if(NOT CMOCKA_FOUND)
-  message(WARNING "The tests are not built: cmocka is missing (libcmocka-dev)")
+  message(STATUS "The tests are not built: cmocka is missing (libcmocka-dev)")
   return()
 endif()
 
