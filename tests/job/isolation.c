@@ -153,7 +153,7 @@ JOB_TEST(a_command_run_with_system_inherits_nothing_and_harms_nothing, .ranks = 
 {
     struct operation send = start_send(next_rank(), 99, VAST);
     /* NOLINTNEXTLINE(cert-env33-c): this call is what is tested. */
-    CHECK_EQUAL(system("! ls -l /proc/$$/fd | grep -v ' [012] -> ' | grep -E 'memfd|socket'"), 0);
+    CHECK_EQUAL(system("! ls -l /proc/self/fd | grep -v ' [012] -> ' | grep -E 'memfd|socket'"), 0);
     recv_message(next_rank(), 99, VAST);
     finish_send(send);
 }
