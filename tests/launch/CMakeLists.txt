@@ -1,6 +1,7 @@
 # The program that the tests start as ranks.
 add_executable(launch_actor actor.c)
 target_link_libraries(launch_actor PRIVATE frond_internal)
+target_include_directories(launch_actor PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 set_target_properties(launch_actor PROPERTIES
   OUTPUT_NAME actor RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 

@@ -1,7 +1,8 @@
-/* A rank that does what its arguments say, in order. "2:STEP" is for rank 2 alone, and "STEP=TEXT"
- * gives a step its argument. A step that fails prints the cause and exits with the error code. */
+/* A rank that does what its arguments say, in order. A step that fails prints the cause and exits
+ * with the error code. */
 #include "base/compiler.h"
 #include "boot/board.h"
+#include "support/steps.h"
 
 #include <fcntl.h>
 #include <frond/frond.h>
@@ -226,11 +227,7 @@ const char *__tsan_default_options(void)
 }
 #endif
 
-static const struct step {
-    const char *name;
-    void (*plain)(void);
-    void (*with_text)(const char *text);
-} steps[] = {
+static const struct step steps[] = {
     {"join", join},
     {"leave", leave},
     {"introduce", introduce},
@@ -257,32 +254,12 @@ static const struct step {
     {"lines", NULL, write_lines},
 };
 
-static void perform(const char *word)
-{
-    size_t length = strcspn(word, "=");
-    for (const struct step *step = steps; step < steps + COUNT_OF(steps); step++) {
-        if (strlen(step->name) != length || strncmp(step->name, word, length) != 0)
-            continue;
-        if (step->plain)
-            step->plain();
-        else
-            step->with_text(word + length + 1);
-        return;
-    }
-    require(false, "a known step");
-}
-
 int main(int argc, char **argv)
 {
     for (int i = 1; i < argc; i++) {
-        char *rest = NULL;
-        long only = strtol(argv[i], &rest, 10);
         if (!strcmp(argv[i], "exec")) /* the remaining arguments are a command */
             return execvp(argv[i + 1], argv + i + 1);
-        if (rest == argv[i])
-            perform(argv[i]);
-        else if (only == own_rank())
-            perform(rest + 1);
+        require(step_perform(steps, COUNT_OF(steps), argv[i], own_rank), "a known step");
     }
     /* With hundreds of ranks, the sanitizers' checks at exit would take most of the time. */
     _exit(EXIT_SUCCESS);

@@ -1,7 +1,8 @@
-/* A user's program that does what its arguments say, in order. "2:STEP" is for rank 2 alone, and
- * "STEP=TEXT" gives a step its argument. With WITH_MPI it is an MPI program as well. */
+/* A user's program that does what its arguments say, in order. With WITH_MPI it is an MPI program
+ * as well. */
 #include "support/check.h"
 #include "support/scoreboard.h"
+#include "support/steps.h"
 
 #include <frond/frond.h>
 #include <signal.h>
@@ -156,11 +157,7 @@ static void mpi_leave(void)
 }
 #endif
 
-static const struct step {
-    const char *name;
-    void (*plain)(void);
-    void (*with_text)(const char *text);
-} steps[] = {
+static const struct step steps[] = {
     {"try", try_to_join},
     {"join", join},
     {"leave", leave},
@@ -179,19 +176,9 @@ static const struct step {
 #endif
 };
 
-static void perform(const char *word)
+static int own_rank(void)
 {
-    size_t length = strcspn(word, "=");
-    for (const struct step *step = steps; step < steps + LENGTH(steps); step++) {
-        if (strlen(step->name) != length || strncmp(step->name, word, length) != 0)
-            continue;
-        if (step->plain)
-            step->plain();
-        else
-            step->with_text(word + length + 1);
-        return;
-    }
-    CHECK_FAIL("unknown step %s", word);
+    return me;
 }
 
 int main(int argc, char **argv)
@@ -200,12 +187,8 @@ int main(int argc, char **argv)
     me = rank ? (int)strtol(rank, NULL, 10) : 0;
     setlinebuf(stdout);
     for (int i = 1; i < argc; i++) {
-        char *rest = NULL;
-        long only = strtol(argv[i], &rest, 10);
-        if (rest == argv[i])
-            perform(argv[i]);
-        else if (only == me)
-            perform(rest + 1);
+        if (!step_perform(steps, LENGTH(steps), argv[i], own_rank))
+            CHECK_FAIL("unknown step %s", argv[i]);
     }
     return 0;
 }
