@@ -16,6 +16,20 @@ FROND_BEGIN_DECLS
 /* The most entries in one list; more get FROND_ERR_LIMIT. */
 #define FROND_DESTS_MAX ((size_t)1 << 24)
 
+/* How a multicast spreads between hosts. It changes only the speed, never what is delivered. */
+typedef enum frond_tree {
+    FROND_TREE_AUTO,     /* the communicator's default, which at first is the library's choice */
+    FROND_TREE_FLAT,     /* the root sends to each host */
+    FROND_TREE_CHAIN,    /* each host passes it to the next */
+    FROND_TREE_BINARY,   /* each to two others */
+    FROND_TREE_KARY,     /* each to `radix` others */
+    FROND_TREE_BINOMIAL, /* the hosts that have it double in each round */
+    FROND_TREE_KNOMIAL,  /* they multiply by `radix` */
+    FROND_TREE_TWO_TREE  /* a binary tree for each half; a host relays in only one */
+} frond_tree;
+
+#define FROND_RADIX_MAX 65536
+
 typedef struct frond_mcast_opts {
     /* Called once, for the whole multicast. */
     frond_notifier notify;
@@ -28,7 +42,14 @@ typedef struct frond_mcast_opts {
     const frond_tag *tags;
     /* Output, one for each destination: by completion, the outcome of the send to it. */
     int *results;
+    frond_tree tree;
+    /* For KARY and KNOMIAL: from 2 to FROND_RADIX_MAX, or 0 for the library's choice. */
+    int radix;
 } frond_mcast_opts;
+
+/* Sets the tree for this rank's later multicasts on `comm` that name none. FROND_TREE_AUTO goes
+ * back to the setting mcast_tree. FROND_ERR_ARG for an unknown tree or a bad radix. */
+FROND_API int frond_mcast_set_default_tree(frond_comm *comm, frond_tree tree, int radix);
 
 FROND_API int frond_mcast_sized(frond_comm *comm, const int *dests, size_t count, frond_tag tag,
                                 const void *buf, size_t size, const frond_mcast_opts *opts,

@@ -4,8 +4,13 @@
  * another. It knows nothing of matching, protocols or multicast. Peers are named by world rank.
  *
  * The library makes one call at a time into a transport, from any thread. No operation but `open`
- * blocks. Only `poll` and `check` call back into the library, and from such a callback the library
- * may call any operation but those two and `close`. */
+ * and `close` blocks. Only `poll` and `check` call back into the library, and from such a callback
+ * the library may call any operation but those two and `close`.
+ *
+ * A *network* transport reaches the ranks of other hosts, and no others. It connects to a peer on
+ * the first send to it, and has no `announce`: the library passes states between hosts itself. All
+ * it reports is FROND_RANK_DEAD, for a peer that it has sent to and has lost or cannot reach. A
+ * send to such a peer succeeds, and is dropped. */
 #ifndef FROND_TRANSPORT_H
 #define FROND_TRANSPORT_H
 
@@ -71,7 +76,8 @@ typedef struct frond_transport_host {
     void *core;
     unsigned (*deliver)(void *core, const frond_arrival *arrival);
     /* Called after every message that the peer sent before the change has been delivered. States
-     * may be skipped. A rank's own announcements need not be reported to it. */
+     * may be skipped. A rank's own announcements need not be reported to it. A network transport
+     * first gives the cause to frond_error_describe. */
     void (*peer_changed)(void *core, int peer, frond_rank_state state);
 } frond_transport_host;
 
@@ -87,7 +93,8 @@ typedef struct frond_transport_ops {
     /* Collective. `values` has one entry for each row of `settings`. */
     int (*open)(const frond_transport_host *host, const uint64_t *values,
                 frond_transport **transport);
-    /* Frees everything, including fragments and holds that are still out. */
+    /* Frees everything, including fragments and holds that are still out. It may wait briefly,
+     * so that sends which were accepted still reach the peers that are polling. */
     void (*close)(frond_transport *transport);
     /* In a forked child: closes descriptors, and touches nothing that the parent shares. Must be
      * async-signal-safe. May be NULL. */
@@ -124,18 +131,23 @@ typedef struct frond_transport_ops {
      * tidy up. May be NULL. */
     void (*check)(frond_transport *transport);
     /* Called before a sleep, with the doorbell already set. Returns false if `poll` has work. If it
-     * returns true, the doorbell must ring when something arrives or a full link gains room. */
+     * returns true, the doorbell must ring, or a network's descriptor become readable, when
+     * something arrives or a full link gains room. */
     bool (*arm)(frond_transport *transport);
-    /* Tells every peer that it reaches of this rank's new state. May be NULL if it reaches none.
-     * From FROND_RANK_DONE on, the library reads no fragment's payload, held or new. */
+    /* Tells every peer that it reaches of this rank's new state. NULL for a network, or if it
+     * reaches none. From FROND_RANK_DONE on, the library reads no fragment's payload that it got
+     * from this transport, held or new. */
     void (*announce)(frond_transport *transport, frond_rank_state state);
+    /* What a network is watched through, with poll(2), while other calls go on. It never changes.
+     * If this is NULL, a rank that has nothing to do polls the network between short naps. */
+    int (*descriptor)(const frond_transport *transport);
 } frond_transport_ops;
 
 /* The start of a transport's own struct, filled in by `open`. */
 struct frond_transport {
     const frond_transport_ops *ops;
-    size_t max_inline; /* at least 32 */
-    size_t max_fragment;
+    size_t max_inline;   /* at least 32 */
+    size_t max_fragment; /* for a network, at least 16 KiB, and the same on all ranks */
     /* How many bytes of bulk data to keep in flight to one peer. */
     size_t window;
     /* Whether receivers read a holdable fragment where the sender wrote it. If so, the sender may
