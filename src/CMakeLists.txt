@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/src/mpi/[^/]*$")
-list(FILTER sources EXCLUDE REGEX "/boot/pmix_module/")
+list(FILTER sources EXCLUDE REGEX "/(boot/pmix_module|transport/ucx/module)/")
 
 # `frond` is what programs link. `frond_internal` is the same code with nothing hidden, for the
 # command and for tests of the library's parts.

@@ -4,7 +4,7 @@
 #define FROND_BOOTSTRAP_H
 
 #include <frond/job.h>
-#include <stdbool.h>
+#include <frond/transport.h>
 
 FROND_BEGIN_DECLS
 
@@ -26,6 +26,10 @@ typedef struct frond_bootstrap {
     /* May be NULL. Called by any thread that waits with nothing to do, with no lock held, to move
      * the other layer's own operations along. Returns false if this thread may not do that. */
     bool (*keep_moving)(void *arg);
+    /* May be NULL, on all ranks or on none. A network with no settings, for the ranks of other
+     * hosts when `ucx` cannot be used. The setting `transports` knows it as `mpi`. It is closed
+     * before `close` is called. */
+    const frond_transport_ops *transport;
 } frond_bootstrap;
 
 FROND_API int frond_init_from_sized(const frond_bootstrap *bootstrap, size_t bootstrap_size,

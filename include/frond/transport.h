@@ -58,7 +58,8 @@ typedef enum frond_rank_state {
 /* What the library gives a transport. It stays valid until `close`. */
 typedef struct frond_transport_host {
     int rank, size;
-    /* For each rank, the lowest rank on its host. */
+    /* For each rank, the lowest rank on its host. A host is the ranks that talk through shared
+     * memory, so one machine may hold several. */
     const int *hosts;
     /* A process from which all ranks on this host descend, or 0. */
     int launcher_pid;
@@ -79,6 +80,9 @@ typedef struct frond_transport_host {
      * may be skipped. A rank's own announcements need not be reported to it. A network transport
      * first gives the cause to frond_error_describe. */
     void (*peer_changed)(void *core, int peer, frond_rank_state state);
+
+    /* The `arg` of the frond_bootstrap that the job was joined through, or NULL. */
+    void *bootstrap_arg;
 } frond_transport_host;
 
 typedef struct frond_transport frond_transport;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static _Thread_local char detail[320];
+static _Thread_local char detail[ERROR_DETAIL_MAX];
 
 const char *frond_strerror(int code)
 {

@@ -7,6 +7,8 @@
 #include <errno.h>
 #include <frond/error.h>
 
+#define ERROR_DETAIL_MAX 320
+
 /* As frond_error_describe, followed by errno's text. Keeps errno. */
 COLD PRINTF_LIKE(1) void error_describe_errno(const char *format, ...);
 

@@ -41,6 +41,9 @@ struct boot {
     int rank, size;
     /* A process from which all ranks on this host descend, or 0. Known after `begin`. */
     int launcher_pid;
+    /* The network that comes with this bootstrap, or NULL, and what its `open` is to be given. */
+    const struct frond_transport_ops *transport;
+    void *transport_arg;
 };
 
 extern const frond_setting boot_settings[];

@@ -38,7 +38,10 @@ int boot_open_given(struct given_boot *given, const frond_bootstrap *bootstrap, 
         return FAIL(FROND_ERR_ARG, "a bootstrap needs a name, exchange, intact and close");
     if (copy.rank < 0 || copy.rank >= copy.size)
         return FAIL(FROND_ERR_ARG, "the bootstrap gives rank %d of %d", copy.rank, copy.size);
-    *given = (struct given_boot){.boot = {&given->ops, copy.rank, copy.size},
+    if (copy.transport && copy.transport->settings)
+        return FAIL(FROND_ERR_ARG, "a bootstrap's transport cannot have settings");
+    *given = (struct given_boot){.boot = {&given->ops, copy.rank, copy.size,
+                                          .transport = copy.transport, .transport_arg = copy.arg},
                                  .ops = {.name = copy.name,
                                          .exchange = given_exchange,
                                          .intact = given_intact,

@@ -5,6 +5,7 @@
 #include "core/shutdown.h"
 #include "job/catalog.h"
 #include "job/greeting.h"
+#include "job/transports.h"
 
 #include <frond/job.h>
 #include <pthread.h>
@@ -76,27 +77,17 @@ static int create_endpoint(const struct settings *settings)
                                  .launcher_pid = boot->launcher_pid,
                                  .boot = boot,
                                  .exchange = exchange,
-                                 .intact = intact};
+                                 .intact = intact,
+                                 .bootstrap_arg = boot->transport_arg};
     int error = greeting_exchange(boot, settings, job.hosts, &host.crowded);
+    if (!error)
+        error = transports_split_hosts(settings, boot->size, job.hosts);
     if (error)
         return error;
     struct logger logger = {boot->rank, (enum log_level)settings_of(settings, log_settings)[0]};
     error = endpoint_create(&host, settings_of(settings, endpoint_settings), logger, &job.endpoint);
     if (!error && boot->ops->saw_death)
         job.endpoint->saw_death = saw_death;
-    return error;
-}
-
-static int open_transports(struct endpoint *endpoint, const struct settings *settings)
-{
-    int error = FROND_OK;
-    for (size_t i = 0; !error && catalog_transports[i]; i++) {
-        const frond_transport_ops *ops = catalog_transports[i];
-        bool needless = endpoint->host.size == 1 && routes_select(&endpoint->routes, 0);
-        if (catalog_transport_enabled(settings, i) && !needless)
-            error = routes_open(&endpoint->routes, ops, &endpoint->host,
-                                settings_of(settings, ops->settings));
-    }
     return error;
 }
 
@@ -127,7 +118,8 @@ static int join(const frond_init_opts *options)
     if (!error)
         error = create_endpoint(&settings);
     if (!error)
-        error = open_transports(job.endpoint, &settings);
+        error = transports_open(&job.endpoint->routes, &job.endpoint->host, &settings,
+                                job.boot->transport, &job.endpoint->logger);
     if (!error)
         error = endpoint_start(job.endpoint);
     /* Either every rank has joined, or none has. */

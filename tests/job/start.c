@@ -112,7 +112,7 @@ JOB_TEST(ranks_may_differ_in_settings_of_their_own, .ranks = 3, .joins_itself = 
 }
 
 JOB_TEST(a_peer_that_no_allowed_transport_reaches_fails_the_start, .ranks = 2,
-         .settings = "transports=^shm", .joins_itself = true)
+         .settings = "transports=self", .joins_itself = true)
 {
     CHECK_CODE(try_join(NULL), FROND_ERR_SETTING);
     CHECK_DETAIL("transports");

@@ -35,7 +35,8 @@ int main(void)
         if (minimal.rows[i]->max)
             minimal.values[i] = minimal.rows[i]->min;
     int failures = 0;
-    for (const frond_transport_ops *const *ops = catalog_transports; *ops; ops++)
-        failures += run(*ops, "", &defaults) + run(*ops, " (minimal)", &minimal);
+    for (size_t i = CATALOG_SELF; i <= CATALOG_SHM; i++)
+        failures += run(catalog_transports[i], "", &defaults) +
+                    run(catalog_transports[i], " (minimal)", &minimal);
     return failures != 0;
 }
