@@ -15,6 +15,7 @@ from driver.contestants import (
     is_crowded,
     is_unfair_to_mpich,
     missing_part,
+    row_obstacle,
 )
 from driver.jobs import JobError, time_job
 from driver.measure import Schedule, measure
@@ -55,19 +56,20 @@ def _notes(row: Row, names: list[str]) -> list[str]:
         notes.append(f"{row.ranks} ranks on {core_count()} cores")
     elif row.threads > core_count():
         notes.append(f"{row.threads} threads on {core_count()} cores")
-    if "mpich" in names and is_unfair_to_mpich(row):
+    if "mpich" in names and not row.cluster and is_unfair_to_mpich(row):
         notes.append("no MPICH, which spins")
     return notes
 
 
 def _run_row(row: Row, names: list[str], build: Path, schedule: Schedule) -> Result:
+    if obstacle := row_obstacle(row, build):
+        return Result(row, notes=[f"LEFT OUT: {obstacle}"])
     contestants = contestants_for(row, names, build)
     if not contestants:
         return Result(row, notes=["no contestant"])
     try:
-        result = summarize(row, measure(row, contestants, schedule))
+        result = summarize(row, contestants, measure(row, contestants, schedule))
     except JobError as error:
-        print(f"{row.name}: {error}", file=sys.stderr)
         return Result(row, error=str(error))
     result.notes = _notes(row, names)
     return result
@@ -95,7 +97,10 @@ def main() -> int:
     results = []
     for row in rows:
         result = _run_row(row, names, arguments.build, schedule)
+        if result.error:
+            print(f"{row.name}: {result.error}", file=sys.stderr)
         details = report.detail_lines(result) if arguments.verbose else []
+        details += report.yardstick_lines(result)
         print(report.table_line(result, width), *details, sep="\n", flush=True)
         results.append(result)
     if arguments.json:

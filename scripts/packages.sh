@@ -14,8 +14,8 @@ libuv1-dev      all                   pkg-config libuv
 libjansson-dev  all                   pkg-config jansson
 zlib1g-dev      all                   pkg-config zlib
 libpmix-dev     build,test,bench,lint pkg-config pmix
-libopenblas-dev demo,test,lint        pkg-config openblas
-liblapacke-dev  demo,test,lint        pkg-config lapacke
+libopenblas-dev demo,test,bench,lint  pkg-config openblas
+liblapacke-dev  demo,test,bench,lint  pkg-config lapacke
 libcmocka-dev   test,lint             pkg-config cmocka
 python3         test,bench,lint       command -v python3
 openmpi-bin     test,bench,lint       command -v mpirun.openmpi
@@ -27,7 +27,7 @@ clang-tidy      lint                  command -v clang-tidy
 shellcheck      lint                  command -v shellcheck
 mypy            lint                  command -v mypy
 git             lint                  command -v git
-iproute2        ci                    command -v ip
+iproute2        bench,ci              command -v ip
 munge           ci                    command -v munged
 slurmctld       ci                    command -v slurmctld
 slurmd          ci                    command -v slurmd

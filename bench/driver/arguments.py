@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from .contestants import DEFAULT_NAMES, NAMES
-from .rows import Row, custom_row, headline_rows, wide_rows
+from .rows import RATE_PATTERN, Row, custom_row, headline_rows, wide_rows
 
 
 def _count(text: str) -> int:
@@ -26,6 +26,12 @@ def _names(text: str) -> list[str]:
     if unknown := [name for name in names if name not in NAMES]:
         raise argparse.ArgumentTypeError(f"'{unknown[0]}' is not one of {', '.join(NAMES)}")
     return [name for name in NAMES if name in names]
+
+
+def _rates(text: str) -> list[str]:
+    if not re.fullmatch(rf"{RATE_PATTERN}(,{RATE_PATTERN})*", text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a list of rates, such as 50mbit,1gbit")
+    return text.split(",")
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -49,7 +55,8 @@ def _parser() -> argparse.ArgumentParser:
         type=custom_row,
         action="append",
         metavar="'RANKS CASE [OPTION...]'",
-        help="run only such rows; the driver sets their --seconds and --seed",
+        help="run only such rows, with RANKS as in 9, 2@ucx or 4x4@1gbit; "
+        "the driver sets their --seconds and --seed",
     )
     add(
         "--contestants",
@@ -57,6 +64,13 @@ def _parser() -> argparse.ArgumentParser:
         default=list(DEFAULT_NAMES),
         metavar="A,B",
         help=f"any of {', '.join(NAMES)} (all but the last)",
+    )
+    add(
+        "--rates",
+        type=_rates,
+        default="100mbit,200mbit",
+        metavar="A,B",
+        help="of the cluster's links; the Cholesky takes the first (%(default)s)",
     )
     add("--launches", type=_count, default=3, metavar="N", help="launches for each row (3)")
     add("--rounds", type=_count, default=7, metavar="N", help="rounds in each launch (7)")
@@ -72,7 +86,8 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Row]]:
     """Read the options, and the rows that they select."""
     parser = _parser()
     arguments = parser.parse_intermixed_args()
-    rows = arguments.custom or headline_rows() + (wide_rows() if arguments.wide else [])
+    wide = wide_rows() if arguments.wide else []
+    rows = arguments.custom or headline_rows(arguments.rates) + wide
     if arguments.filters:
         rows = [row for row in rows if any(each.search(row.name) for each in arguments.filters)]
     if not rows:

@@ -2,14 +2,17 @@
 
 import os
 import shutil
-from dataclasses import dataclass
+import subprocess
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from .rows import Row
+from .rows import Cluster, Row
 
 FROND = "frond"
-DEFAULT_NAMES = (FROND, "ompi-ob1", "ompi-ucx", "mpich", "pthread")
+LIMIT = "limit"
+_ONLY_ON_CLUSTERS = (LIMIT, "loop", "binomial", "ompi-tuned")
+DEFAULT_NAMES = (FROND, "ompi-ob1", "ompi-ucx", "mpich", "pthread", *_ONLY_ON_CLUSTERS)
 NAMES = (*DEFAULT_NAMES, "ompi-copy")
 
 _OPEN_MPI_LAYERS = {
@@ -19,6 +22,14 @@ _OPEN_MPI_LAYERS = {
     "ompi-ucx": {"pml": "ucx", "opal_common_ucx_tls": "any", "opal_common_ucx_devices": "any"},
 }
 _UCX_ON_THIS_HOST = "self,sm"
+_CLUSTER_SCRIPT = Path(__file__).resolve().parents[2] / "scripts" / "cluster.sh"
+# Clusters that are alive together name their segments alike, but each has a /run of its own.
+_OPEN_MPI_ON_CLUSTER = {"btl": "self,vader,tcp", "btl_vader_backing_directory": "/run"}
+_PIPELINED_BCAST = {
+    "coll_tuned_use_dynamic_rules": "1",
+    "coll_tuned_bcast_algorithm": "pipeline",
+    "coll_tuned_bcast_algorithm_segmentsize": "8192",
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +38,11 @@ class Contestant:
 
     name: str
     command: tuple[str, ...]
+    ranks: int
+    is_yardstick: bool = False
+    """Its figure is shown, but frond's ratio is never to it."""
+    is_slow: bool = False
+    """A sample takes seconds and hardly varies, so one is enough."""
 
 
 @cache
@@ -53,52 +69,116 @@ def _binding(row: Row) -> str:
     return "none" if is_crowded(row) or row.threads > 1 else "core"
 
 
-def _program(build: Path, library: str, row: Row, case: str) -> tuple[str, ...]:
+def _program(build: Path, library: str, row: Row) -> tuple[str, ...]:
+    if row.case == "cholesky":
+        return (str(build / "bin" / "cholesky"), *row.options)
     threads = ("--threads", str(row.threads)) if row.threads > 1 else ()
-    return (str(build / "bench" / f"bench-{library}"), case, *threads, *row.options)
+    return (str(build / "bench" / f"bench-{library}"), row.case, *threads, *row.options)
 
 
-def _frond(name: str, build: Path, row: Row, case: str) -> Contestant:
-    launcher = (str(build / "bin" / "frond"), "run", "-n", str(row.ranks))
-    binding = ("--bind", "none") if row.threads > 1 else ()
-    return Contestant(name, (*launcher, *binding, *_program(build, "frond", row, case)))
+def _environment(row: Row) -> tuple[str, ...]:
+    """Give the start of a command, which is alike for every contestant in the row."""
+    if row.case == "cholesky":
+        return ("env", "OPENBLAS_NUM_THREADS=1")
+    if row.over_ucx:
+        return ("env", "UCX_TLS=self,tcp", "UCX_NET_DEVICES=lo")
+    return ()
 
 
-def _open_mpi(name: str, build: Path, row: Row, binding: str) -> Contestant:
-    parameters = {
-        **_OPEN_MPI_LAYERS[name.partition("/")[0]],
-        "btl": "self,vader",
-        "oob_tcp_if_include": "lo",
-        "mpi_yield_when_idle": str(int(row.ranks * row.threads > core_count())),
-    }
+def _cluster_launcher(ranks: int, cluster: Cluster) -> list[str]:
+    shape = ["--hosts", str(cluster.hosts), "--ranks-per-host", str(ranks // cluster.hosts)]
+    return [str(_CLUSTER_SCRIPT), *shape, "--rate", cluster.rate]
+
+
+def _frond_launcher(build: Path, row: Row) -> list[str]:
+    if row.cluster:
+        return _cluster_launcher(row.ranks, row.cluster)
+    command = [str(build / "bin" / "frond"), "run", "-n", str(row.ranks)]
+    command += ["--bind", "none"] if row.threads > 1 else []
+    return command + (["--set", "transports=self,ucx"] if row.over_ucx else [])
+
+
+def _frond(name: str, build: Path, row: Row) -> Contestant:
+    command = (*_environment(row), *_frond_launcher(build, row), *_program(build, "frond", row))
+    return Contestant(name, command, row.ranks)
+
+
+def _mca(parameters: dict[str, str]) -> list[str]:
+    return [word for name, value in parameters.items() for word in ("--mca", name, value)]
+
+
+def _open_mpi_launcher(row: Row, binding: str) -> list[str]:
+    if row.cluster:
+        return _cluster_launcher(row.ranks, row.cluster) + _mca(_OPEN_MPI_ON_CLUSTER)
     command = ["mpirun.openmpi", "-n", str(row.ranks), "--allow-run-as-root", "--oversubscribe"]
-    command += ["--bind-to", binding, "-x", f"UCX_TLS={_UCX_ON_THIS_HOST}"]
-    for parameter, value in parameters.items():
-        command += ["--mca", parameter, value]
-    return Contestant(name, (*command, *_program(build, "openmpi", row, row.case)))
+    command += ["--bind-to", binding]
+    command += [] if row.over_ucx else ["-x", f"UCX_TLS={_UCX_ON_THIS_HOST}"]
+    yields = str(int(row.ranks * row.threads > core_count()))
+    return command + _mca(
+        {"btl": "self,vader", "oob_tcp_if_include": "lo", "mpi_yield_when_idle": yields}
+    )
+
+
+def _open_mpi(
+    name: str, build: Path, row: Row, layer: dict[str, str], binding: str = "none"
+) -> Contestant:
+    launcher = (*_environment(row), *_open_mpi_launcher(row, binding), *_mca(layer))
+    return Contestant(name, (*launcher, *_program(build, "openmpi", row)), row.ranks)
 
 
 def _mpich(build: Path, row: Row) -> Contestant:
     command = ["mpirun.mpich", "-n", str(row.ranks), "-launcher", "fork", "-iface", "lo"]
     command += ["-hosts", "127.0.0.1", "-localhost", "127.0.0.1"]
     command += ["-bind-to", _binding(row), "-genv", "UCX_TLS", _UCX_ON_THIS_HOST]
-    return Contestant("mpich", (*command, *_program(build, "mpich", row, row.case)))
+    return Contestant("mpich", (*command, *_program(build, "mpich", row)), row.ranks)
+
+
+def _host_entries(name: str, build: Path, row: Row) -> list[Contestant]:
+    if name == "pthread":
+        return [_frond(name, build, replace(row, case="getspecific"))] if row.case == "tsd" else []
+    if row.case in ("tsd", "memory", "cholesky") or (row.over_ucx and name != "ompi-ucx"):
+        return []
+    if name == "mpich":
+        return [] if is_unfair_to_mpich(row) else [_mpich(build, row)]
+    layer = _OPEN_MPI_LAYERS[name]
+    entries = [_open_mpi(name, build, row, layer, _binding(row))]
+    if is_crowded(row) and row.case != "start":
+        # Whether crowded ranks do better pinned or free depends on the case, so both compete.
+        entries.append(_open_mpi(f"{name}/pinned", build, row, layer, "core:overload-allowed"))
+    return entries
+
+
+def _yardstick(name: str, build: Path, row: Row, cluster: Cluster) -> Contestant:
+    """Over MPI, `reach` is a loop of sends, and so one plain send if there are two ranks."""
+    ob1 = _OPEN_MPI_LAYERS["ompi-ob1"]
+    its_row, layer = {
+        LIMIT: (replace(row, ranks=2, cluster=replace(cluster, hosts=2)), ob1),
+        "loop": (row, ob1),
+        "binomial": (replace(row, case="reach-binomial"), ob1),
+        "ompi-tuned": (replace(row, case="reach-bcast"), ob1 | _PIPELINED_BCAST),
+    }[name]
+    is_slow = name in ("loop", "binomial")
+    return replace(_open_mpi(name, build, its_row, layer), is_yardstick=True, is_slow=is_slow)
+
+
+def _cluster_entries(name: str, build: Path, row: Row, cluster: Cluster) -> list[Contestant]:
+    if row.case == "cholesky":
+        looped = replace(row, options=(*row.options, "--send-loops"))
+        return [_frond(name, build, looped)] if name == "loop" else []
+    if name in _OPEN_MPI_LAYERS:
+        its_row = replace(row, case="reach-bcast") if row.case == "reach" else row
+        return [_open_mpi(name, build, its_row, _OPEN_MPI_LAYERS[name])]
+    if name in _ONLY_ON_CLUSTERS and row.case == "reach":
+        return [_yardstick(name, build, row, cluster)]
+    return []
 
 
 def _entries(name: str, build: Path, row: Row) -> list[Contestant]:
     if name == FROND:
-        return [_frond(name, build, row, row.case)]
-    if name == "pthread":
-        return [_frond(name, build, row, "getspecific")] if row.case == "tsd" else []
-    if row.case in ("tsd", "memory"):
-        return []
-    if name == "mpich":
-        return [] if is_unfair_to_mpich(row) else [_mpich(build, row)]
-    entries = [_open_mpi(name, build, row, _binding(row))]
-    if is_crowded(row) and row.case != "start":
-        # Whether crowded ranks do better pinned or free depends on the case, so both compete.
-        entries.append(_open_mpi(f"{name}/pinned", build, row, "core:overload-allowed"))
-    return entries
+        return [_frond(name, build, row)]
+    if row.cluster:
+        return _cluster_entries(name, build, row, row.cluster)
+    return [] if name in _ONLY_ON_CLUSTERS else _host_entries(name, build, row)
 
 
 def contestants_for(row: Row, names: list[str], build: Path) -> list[Contestant]:
@@ -114,3 +194,17 @@ def missing_part(name: str, build: Path) -> str | None:
         library = "mpich" if name == "mpich" else "openmpi"
         needs = [f"mpirun.{library}", str(build / "bench" / f"bench-{library}")]
     return next((program for program in needs if not shutil.which(program)), None)
+
+
+@cache
+def _can_make_cluster() -> bool:
+    return subprocess.run([_CLUSTER_SCRIPT, "--check"], check=False).returncode == 0
+
+
+def row_obstacle(row: Row, build: Path) -> str | None:
+    """Say why a row cannot run here."""
+    if row.cluster and not _can_make_cluster():
+        return "network namespaces cannot be made; that takes root and iproute2"
+    if row.case == "cholesky" and not shutil.which(_program(build, "frond", row)[0]):
+        return "the cholesky example is not built"
+    return None

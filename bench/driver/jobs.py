@@ -52,11 +52,11 @@ class _Launcher:
         if not select.select([self._output], [], [], max(0, deadline - time.monotonic()))[0]:
             raise self._error(f"no result within {self._limit:g} s")
 
-    def read_sample(self) -> Sample:
-        """Wait for the next sample, passing over anything that a library prints."""
+    def read_line(self, start: bytes) -> bytes:
+        """Wait for the next line that starts so, passing over anything that a library prints."""
         deadline = time.monotonic() + self._limit
         line = b""
-        while not (line.startswith(b'{"case"') and line.endswith(b"\n")):
+        while not (line.startswith(start) and line.endswith(b"\n")):
             if line.endswith(b"\n"):
                 self._log.write(line)
                 line = b""
@@ -66,8 +66,7 @@ class _Launcher:
                 self.finish()
                 raise self._error("ended without a result")
             line += byte
-        record = json.loads(line)
-        return Sample(record["value"], record["unit"])
+        return line
 
     def finish(self) -> None:
         """Wait for a clean exit."""
@@ -109,6 +108,14 @@ def time_job(command: Sequence[str], limit: float) -> Sample:
         return Sample(time.perf_counter_ns() - start, "ns")
 
 
+def time_cholesky(command: Sequence[str], limit: float) -> Sample:
+    """Take the time that the example prints. A wrong residual shows in its exit status."""
+    with _launch(command, limit) as launcher:
+        seconds = float(launcher.read_line(b"time ").split()[1])
+        launcher.finish()
+        return Sample(seconds * 1e9, "ns")
+
+
 @dataclass(frozen=True)
 class PausedJob:
     """A job whose ranks sleep on a FIFO until a sample is asked of them."""
@@ -120,7 +127,8 @@ class PausedJob:
     def sample(self) -> Sample:
         """Let every rank through the gate once."""
         self.gate.write(bytes(self.ranks))
-        return self.launcher.read_sample()
+        record = json.loads(self.launcher.read_line(b'{"case"'))
+        return Sample(record["value"], record["unit"])
 
 
 @contextmanager

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from .contestants import Contestant
-from .jobs import Sample, paused_job, time_job
+from .jobs import Sample, paused_job, time_cholesky, time_job
 from .rows import Row
 
 Round = dict[str, Sample]
-"""One sample from each contestant, taken one after the other."""
+"""One sample from each contestant, taken one after the other. Slow ones are only in the first."""
+
+_ONE_JOB_A_SAMPLE = {"start": time_job, "cholesky": time_cholesky}
 
 
 @dataclass(frozen=True)
@@ -23,12 +25,12 @@ class Schedule:
     limit: float
 
 
-def _alternate(samplers: dict[str, Callable[[], Sample]], rounds: int) -> Iterator[Round]:
+def _alternate(samplers: dict[Contestant, Callable[[], Sample]], rounds: int) -> Iterator[Round]:
     """Reverse the order each round, so that a drift favours nobody."""
     order = list(samplers)
     for _ in range(rounds):
-        yield {name: samplers[name]() for name in order}
-        order.reverse()
+        yield {contestant.name: samplers[contestant]() for contestant in order}
+        order = [contestant for contestant in reversed(order) if not contestant.is_slow]
 
 
 def _rounds_of_one_launch(
@@ -37,16 +39,16 @@ def _rounds_of_one_launch(
     seconds = schedule.seconds or row.seconds
     options = ("--seconds", str(seconds), "--seed", str(seed))
     rounds = min(schedule.rounds, row.max_rounds or schedule.rounds)
-    samplers: dict[str, Callable[[], Sample]] = {}
+    samplers: dict[Contestant, Callable[[], Sample]] = {}
     with ExitStack() as jobs:
         for contestant in contestants:
-            if row.case == "start":
-                samplers[contestant.name] = partial(time_job, contestant.command, schedule.limit)
+            if timer := _ONE_JOB_A_SAMPLE.get(row.case):
+                samplers[contestant] = partial(timer, contestant.command, schedule.limit)
             else:
-                job = paused_job([*contestant.command, *options], row.ranks, schedule.limit)
-                samplers[contestant.name] = jobs.enter_context(job).sample
+                job = paused_job([*contestant.command, *options], contestant.ranks, schedule.limit)
+                samplers[contestant] = jobs.enter_context(job).sample
             # Discarded: it warms the job, and lets it finish starting before the next one runs.
-            samplers[contestant.name]()
+            samplers[contestant]()
         taken = list(_alternate(samplers, rounds))
     return taken
 

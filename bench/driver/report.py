@@ -10,7 +10,7 @@ from .contestants import FROND, core_count
 from .results import Result
 from .rows import MIB
 
-_COLUMNS = "{:<{width}}  {:>9}  {:>9} {:<15}  {:>6}  {:>11}  {:>10}  {:<6}  {}"
+_COLUMNS = "{:<{width}}  {:>9}  {:>9} {:<15}  {:>6}  {:>11}  {:>13}  {:<6}  {}"
 
 
 def frond_settings() -> dict[str, str]:
@@ -32,6 +32,8 @@ def _figure(value: float | None, unit: str) -> str:
 
 
 def _goal(result: Result) -> str:
+    if result.row.limit_goal is not None:
+        return f"≤ {result.row.limit_goal:g}x limit"
     if result.row.ceiling is not None:
         return f"≤ {_figure(result.row.ceiling, result.unit)}" if result.unit else "-"
     return f"{result.row.goal:g}x" if result.row.goal else "-"
@@ -65,6 +67,14 @@ def table_line(result: Result, width: int) -> str:
         "; ".join(result.notes),
         width=width,
     ).rstrip()
+
+
+def yardstick_lines(result: Result) -> list[str]:
+    """Format the line that follows a row with yardsticks."""
+    parts = [f"{name} {_figure(result.medians[name], result.unit)}" for name in result.yardsticks]
+    if result.over_limit is not None:
+        parts.insert(0, f"frond takes {result.over_limit:.2f}x the limit")
+    return [f"    {'; '.join(parts)}"] if parts else []
 
 
 def detail_lines(result: Result) -> list[str]:

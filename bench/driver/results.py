@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from statistics import median, quantiles
 
-from .contestants import FROND
+from .contestants import FROND, LIMIT, Contestant
 from .measure import Round
 from .rows import Row
+
+_LEAST_OF_LIMIT = 0.5
 
 
 @dataclass
@@ -21,6 +23,9 @@ class Result:
     ratio: float | None = None
     spread: tuple[float, float] | None = None
     """The lower and upper quartiles of the paired ratios."""
+    yardsticks: list[str] = field(default_factory=list)
+    over_limit: float | None = None
+    """frond's time as a multiple of one plain send's."""
     met: bool | None = None
     notes: list[str] = field(default_factory=list)
     error: str | None = None
@@ -43,12 +48,27 @@ def _compare(result: Result, peers: list[str]) -> None:
         result.met = result.ratio >= result.row.goal
 
 
-def summarize(row: Row, rounds: list[Round]) -> Result:
+def _compare_with_limit(result: Result) -> None:
+    limit = result.medians[LIMIT]
+    fastest = min(result.medians, key=result.medians.__getitem__)
+    if result.medians[fastest] < _LEAST_OF_LIMIT * limit:
+        result.error = f"{fastest} beat one plain send, so its bytes did not cross the links"
+    elif FROND in result.medians:
+        result.over_limit = result.medians[FROND] / limit
+        if result.row.limit_goal is not None:
+            result.met = result.over_limit <= result.row.limit_goal
+
+
+def summarize(row: Row, contestants: list[Contestant], rounds: list[Round]) -> Result:
     """Compare frond with the peer that does best against it, and with the goal."""
     result = Result(row, unit=next(iter(rounds[0].values())).unit)
-    result.samples = {name: [taken[name].value for taken in rounds] for name in rounds[0]}
+    for name in rounds[0]:
+        result.samples[name] = [taken[name].value for taken in rounds if name in taken]
     result.medians = {name: median(values) for name, values in result.samples.items()}
-    peers = [name for name in result.samples if name != FROND]
+    result.yardsticks = [each.name for each in contestants if each.is_yardstick]
+    if LIMIT in result.samples:
+        _compare_with_limit(result)
+    peers = [name for name in result.samples if name not in (FROND, *result.yardsticks)]
     result.best_peer = min(peers, key=result.medians.__getitem__) if peers else None
     if FROND not in result.samples:
         return result

@@ -1,10 +1,19 @@
 """What is measured, and the goal for each row of the table."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 KIB = 1024
 MIB = 1024 * KIB
+RATE_PATTERN = r"[1-9][0-9]*[kmg]bit"
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Hosts that scripts/cluster.sh makes. A row's ranks are dealt evenly among them."""
+
+    hosts: int
+    rate: str
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,11 @@ class Row:
     """The length of one sample."""
     max_rounds: int | None = None
     """For figures that are steady and slow to take."""
+    over_ucx: bool = False
+    """The ranks share a host, but talk by UCX's TCP over loopback."""
+    cluster: Cluster | None = None
+    limit_goal: float | None = None
+    """In place of `goal`: the most that frond may take, as a multiple of one plain send."""
 
 
 def size_name(size: int) -> str:
@@ -52,8 +66,7 @@ def _mcast(fanout: int, ranks: int, size: int, goal: float | None = None) -> Row
     return Row(name, ranks, "mcast", options, goal, seconds=_seconds(ranks, size))
 
 
-def headline_rows() -> list[Row]:
-    """List the rows that have a goal."""
+def _host_rows() -> list[Row]:
     sizes = [KIB, 4 * KIB, 16 * KIB, 64 * KIB, 256 * KIB, MIB, 4 * MIB, 16 * MIB]
     return [
         _mcast(12, 16, 64, goal=1),
@@ -71,6 +84,36 @@ def headline_rows() -> list[Row]:
         Row("tsd-get", 1, "tsd", goal=2),
         Row("memory-n64", 64, "memory", ceiling=8 * MIB, max_rounds=1),
     ]
+
+
+def _ucx_rows() -> list[Row]:
+    sizes = [8, KIB, 16 * KIB, 64 * KIB, 256 * KIB, MIB, 16 * MIB]
+    rows = [*(_sized("pingpong", 2, size) for size in sizes), _sized("rate", 2, 8)]
+    return [replace(row, name=f"ucx-{row.name}", goal=0.9, over_ucx=True) for row in rows]
+
+
+def _on_cluster(row: Row, cluster: Cluster) -> Row:
+    name = f"{row.name}-{cluster.hosts}x{row.ranks // cluster.hosts}-{cluster.rate}"
+    return replace(row, name=name, cluster=cluster)
+
+
+def _cluster_rows(rates: list[str]) -> list[Row]:
+    reach = Row("reach", 16, "reach", seconds=0.05, max_rounds=5)
+    large = replace(reach, name="reach-4MiB", options=("--size", "4M"), limit_goal=1.15)
+    small = replace(reach, name="reach-256KiB", options=("--size", "256k"), goal=3)
+    matrix = ("--size", "4096", "--tile", "256")
+    cholesky = Row("cholesky", 16, "cholesky", matrix, goal=1.5, max_rounds=3)
+    return [
+        _on_cluster(row, Cluster(hosts, rate))
+        for row, its_rates in ((large, rates), (small, rates), (cholesky, rates[:1]))
+        for rate in its_rates
+        for hosts in (16, 4)
+    ]
+
+
+def headline_rows(rates: list[str]) -> list[Row]:
+    """List the rows that have a goal. `rates` are those of the cluster's links."""
+    return [*_host_rows(), *_ucx_rows(), *_cluster_rows(rates)]
 
 
 def wide_rows() -> list[Row]:
@@ -105,18 +148,21 @@ def wide_rows() -> list[Row]:
     ]
 
 
+def _place(row: Row, text: str) -> Row:
+    if match := re.fullmatch(r"([1-9][0-9]*)(@ucx)?", text):
+        return replace(row, ranks=int(match[1]), over_ucx=bool(match[2]))
+    if match := re.fullmatch(rf"([1-9][0-9]*)x([1-9][0-9]*)@({RATE_PATTERN})", text):
+        cluster = Cluster(int(match[1]), match[3])
+        return replace(row, ranks=cluster.hosts * int(match[2]), cluster=cluster, max_rounds=5)
+    raise ValueError(text)
+
+
 def custom_row(text: str) -> Row:
-    """Make a row from "RANKS CASE [OPTION...]"."""
+    """Make a row from "RANKS CASE [OPTION...]", where RANKS is as in 9, 2@ucx or 4x4@1gbit."""
     words = text.replace("=", " ").split()
-    if len(words) < 2 or not re.fullmatch(r"[1-9][0-9]*", words[0]):
+    if len(words) < 2:
         raise ValueError(text)
-    ranks, case, *options = words
+    place, case, *options = words
     threads = re.search(r"--threads (\d+)", " ".join(options))
-    return Row(
-        text,
-        int(ranks),
-        case,
-        tuple(options),
-        threads=int(threads[1]) if threads else 1,
-        seconds=0.1,
-    )
+    row = Row(text, 1, case, tuple(options), threads=int(threads[1]) if threads else 1, seconds=0.1)
+    return _place(row, place)

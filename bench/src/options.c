@@ -10,10 +10,11 @@
 enum { MAX_COUNT = 1 << 20, MAX_THREADS = 1024, MAX_SECONDS = 3600 };
 
 static const struct bench_case *const cases[] = {
-    &mcast_case, &pingpong_case,    &rate_case,      &self_case, &match_case,  &barrier_case,
-    &bcast_case, &allgather_case,   &allreduce_case, &wait_case, &memory_case, &start_case,
+    &mcast_case,   &pingpong_case,    &rate_case,      &self_case,           &match_case,
+    &barrier_case, &bcast_case,       &allgather_case, &allreduce_case,      &wait_case,
+    &memory_case,  &start_case,       &reach_case,     &reach_binomial_case, &reach_bcast_case,
 #ifndef BENCH_MPI
-    &tsd_case,   &getspecific_case,
+    &tsd_case,     &getspecific_case,
 #endif
 };
 
@@ -21,7 +22,7 @@ enum { CASE_COUNT = sizeof cases / sizeof cases[0] };
 
 static const char option_help[] =
     "  --size BYTES   of a message, as in 100, 64k or 8M (8)\n"
-    "  --offset BYTES mcast, pingpong: of the buffers from a page boundary (0)\n"
+    "  --offset BYTES mcast, pingpong, reach: of the buffers from a page boundary (0)\n"
     "  --seconds S    length of a sample (1)\n"
     "  --samples N    how many to take (1)\n"
     "  --stamp-only   the sender writes only the stamps, not the whole message\n"

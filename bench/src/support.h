@@ -19,6 +19,7 @@ static inline char *new_buffer_at(size_t offset, size_t size)
 }
 
 double clock_seconds(clockid_t clock);
+void sleep_for(double seconds);
 
 /* The finalizer of SplitMix64: a bijection that scatters consecutive numbers. */
 static inline uint64_t scramble(uint64_t value)

@@ -7,6 +7,9 @@ function(add_bench_test name program ranks)
 endfunction()
 
 add_bench_test(mcast bench-frond 5 mcast --size 100003 --fanout 3)
+add_bench_test(reach bench-frond 5 reach --size 100003 --samples 3)
+add_bench_test(reach_binomial bench-frond 7 reach-binomial --size 5003 --samples 5)
+add_bench_test(reach_bcast bench-frond 3 reach-bcast --size 5003)
 add_bench_test(pingpong bench-frond 2 pingpong --size 5003)
 add_bench_test(rate bench-frond 2 rate)
 add_bench_test(self bench-frond 1 self)
@@ -29,6 +32,9 @@ target_link_options(bench-corrupt PRIVATE LINKER:--wrap=frond_recv)
 
 add_bench_test(full_check_finds_a_flipped_bit bench-corrupt 2 pingpong --size 4k)
 set_tests_properties(bench_full_check_finds_a_flipped_bit PROPERTIES
+  PASS_REGULAR_EXPRESSION "the full check failed at byte 776 ")
+add_bench_test(reach_finds_a_flipped_bit bench-corrupt 3 reach --size 4k)
+set_tests_properties(bench_reach_finds_a_flipped_bit PROPERTIES
   PASS_REGULAR_EXPRESSION "the full check failed at byte 776 ")
 add_bench_test(stamp_check_finds_a_flipped_bit bench-corrupt 2 pingpong --size 4k)
 set_tests_properties(bench_stamp_check_finds_a_flipped_bit PROPERTIES

@@ -15,14 +15,6 @@ static void setup(struct job *job)
     incoming = new_buffer(1, job->options.size);
 }
 
-static void sleep_for(double seconds)
-{
-    time_t whole = (time_t)seconds;
-    struct timespec left = {whole, (long)((seconds - (double)whole) * 1e9)};
-    while (nanosleep(&left, &left) != 0 && errno == EINTR)
-        continue;
-}
-
 /* The CPU time is the whole process's, so a library's own threads count. */
 static double observe_wait(const struct job *job, struct batch batch)
 {
