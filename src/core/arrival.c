@@ -2,7 +2,9 @@
 #include "core/arrival.h"
 
 #include "core/departure.h"
+#include "core/order.h"
 #include "core/receive.h"
+#include "core/roll.h"
 #include "core/stream.h"
 #include "core/transfer.h"
 
@@ -97,36 +99,97 @@ static ALWAYS_INLINE bool match(struct endpoint *endpoint, struct peer *peer,
     return false;
 }
 
-static NOINLINE void take_control(struct endpoint *endpoint, struct peer *peer,
-                                  const frond_arrival *arrival)
+void arrival_match(struct endpoint *endpoint, struct peer *peer, const frond_arrival *envelope)
+{
+    match(endpoint, peer, envelope);
+}
+
+static bool take_credit(struct peer *peer, frond_header header)
+{
+    if (header_ticket(header) > peer->window_used)
+        return false;
+    peer->window_used -= header_ticket(header);
+    peer->credit += header_value(header);
+    return true;
+}
+
+static void take_echo(struct endpoint *endpoint, struct peer *peer, uint32_t probe)
+{
+    if (probe == PROBE_GAUGE)
+        gauge_take_echo(endpoint);
+    else if (endpoint->roll)
+        roll_take_echo(endpoint->roll, peer);
+}
+
+/* False if the message makes no sense. */
+static bool take_control(struct endpoint *endpoint, struct peer *peer, const frond_arrival *arrival)
 {
     frond_header header = arrival->header;
-    if (header_kind(header) == KIND_CHUNK) {
+    switch (header_kind(header)) {
+    case KIND_CHUNK:
         transfer_take_chunk(endpoint, peer, arrival);
-    } else if (header_kind(header) == KIND_CREDIT) {
-        peer->window_used -= header_ticket(header);
-        peer->credit += header_value(header);
-    } else {
+        return true;
+    case KIND_CREDIT:
+        return take_credit(peer, header);
+    case KIND_ACCEPT:
+    case KIND_FINISH:
+    case KIND_REFUSE:
         stream_take_answer(endpoint, peer, header);
+        return true;
+    case KIND_SKIP:
+        peer->next_on_link = header_value(header);
+        return true;
+    case KIND_PROBE:
+        if (header_ticket(header) != PROBE_FILLER)
+            peer_tell(endpoint, peer, control_header(KIND_ECHO, header_ticket(header), 0));
+        return true;
+    case KIND_ECHO:
+        take_echo(endpoint, peer, header_ticket(header));
+        return true;
+    default:
+        return endpoint->relay && endpoint->relay_hooks->take(endpoint->relay, peer, arrival);
     }
+}
+
+/* All but the envelopes from this host. */
+static NOINLINE void take_other(struct endpoint *endpoint, struct peer *peer,
+                                const frond_arrival *arrival)
+{
+    enum message_kind kind = header_kind(arrival->header);
+    bool is_sound = true;
+    if (kind == KIND_NEWS)
+        is_sound = endpoint->roll && roll_take_news(endpoint->roll, peer, arrival);
+    else if (endpoint_state_of(endpoint, peer->rank) == FROND_RANK_DEAD)
+        return;
+    else if (kind <= KIND_OFFER)
+        is_sound = order_take_direct(endpoint, peer, arrival);
+    else
+        is_sound = take_control(endpoint, peer, arrival);
+    if (is_sound)
+        return;
+    frond_error_describe("it sent a malformed message, of kind %d", (int)kind);
+    departure_report(endpoint, peer->rank, FROND_RANK_DEAD);
 }
 
 unsigned arrival_deliver(void *core, const frond_arrival *arrival)
 {
     struct endpoint *endpoint = core;
     struct peer *peer = peer_get(endpoint, arrival->peer);
-    if (UNLIKELY(!peer))
+    if (UNLIKELY(!peer)) {
         departure_break(endpoint, FROND_ERR_NOMEM);
-    if (UNLIKELY(!peer || atomic_load_explicit(&endpoint->broken, memory_order_relaxed)))
+        return 0;
+    }
+    if (UNLIKELY(atomic_load_explicit(&endpoint->broken, memory_order_relaxed)) &&
+        header_kind(arrival->header) != KIND_NEWS)
         return 0;
     bool kept = false;
-    if (LIKELY(header_kind(arrival->header) <= KIND_OFFER)) {
+    if (LIKELY(header_kind(arrival->header) <= KIND_OFFER && !peer->is_remote)) {
         kept = match(endpoint, peer, arrival);
         /* After the match, so that a later send that sees zero cannot overtake this one. */
         if (UNLIKELY(arrival->peer == endpoint->host.rank))
             atomic_fetch_sub_explicit(&endpoint->envelopes_to_self, 1, memory_order_release);
     } else {
-        take_control(endpoint, peer, arrival);
+        take_other(endpoint, peer, arrival);
     }
     return (kept ? FROND_ARRIVAL_KEPT : 0U) | (endpoint->satisfied ? FROND_ARRIVAL_STOP : 0U);
 }

@@ -26,8 +26,9 @@ struct frond_comm {
     struct member *members; /* NULL for the world */
     struct matcher matchers[SPACES];
     uint32_t context;
-    uint32_t collectives; /* how many have begun */
-    int *others;          /* every rank but ours, once a collective has needed the list */
+    uint32_t collectives;          /* how many have begun */
+    _Atomic uint32_t default_tree; /* the kind, and above its byte the radix */
+    int *others;                   /* every rank but ours, once a collective has needed the list */
     /* Guarded by the endpoint's lock. */
     struct table_entry entry; /* in the endpoint's contexts */
     struct list link;

@@ -1,12 +1,23 @@
 #include "core/departure.h"
 
 #include "core/completion.h"
+#include "core/landing.h"
+#include "core/order.h"
+#include "core/roll.h"
 #include "core/send.h"
 #include "core/transfer.h"
 
-void departure_note(void *core, int rank, frond_rank_state state)
+void departure_report(void *core, int rank, frond_rank_state state)
 {
     struct endpoint *endpoint = core;
+    if (endpoint->roll && state == FROND_RANK_DEAD)
+        roll_report_loss(endpoint->roll, rank);
+    else
+        departure_note(endpoint, rank, state);
+}
+
+void departure_note(struct endpoint *endpoint, int rank, frond_rank_state state)
+{
     frond_rank_state old = endpoint_state_of(endpoint, rank);
     if (state <= old)
         return;
@@ -23,6 +34,10 @@ void departure_note(void *core, int rank, frond_rank_state state)
         return;
     peer->credit = 0;
     peer_drop_notes(endpoint, peer);
+    if (endpoint->relay)
+        endpoint->relay_hooks->forget(endpoint->relay, peer);
+    order_drop_early(endpoint, peer);
+    landing_fail_all(endpoint, peer);
     send_fail_all(endpoint, peer);
     transfer_fail_all(endpoint, peer);
 }

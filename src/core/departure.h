@@ -6,7 +6,10 @@
 #include "core/comm.h"
 
 /* The transports' peer_changed. `core` is the endpoint. */
-void departure_note(void *core, int rank, frond_rank_state state);
+void departure_report(void *core, int rank, frond_rank_state state);
+
+/* Acts on a rank's new state. Every message from it that will arrive has. */
+void departure_note(struct endpoint *endpoint, int rank, frond_rank_state state);
 
 /* Gives up, when a message can be neither handled nor dropped: for want of memory, say. Peers then
  * see this rank as dead, and its own operations fail with `error`, so that nobody hangs. */
@@ -38,7 +41,9 @@ static inline int departure_error(const struct endpoint *endpoint)
 
 static inline const char *departure_cause(const struct endpoint *endpoint, int rank)
 {
-    return endpoint_state_of(endpoint, rank) == FROND_RANK_DEAD ? "has died" : "has finalized";
+    if (endpoint_state_of(endpoint, rank) != FROND_RANK_DEAD)
+        return "has finalized";
+    return endpoint_is_remote(endpoint, rank) ? "has died, or cannot be reached" : "has died";
 }
 
 #endif

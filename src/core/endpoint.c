@@ -3,7 +3,9 @@
 #include "core/arrival.h"
 #include "core/comm.h"
 #include "core/departure.h"
+#include "core/helper.h"
 #include "core/peer.h"
+#include "core/roll.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +16,7 @@ const frond_setting endpoint_settings[] = {
                           "Memory for messages that no receive has matched yet. A rank keeps at "
                           "most this much of copies, shared equally among senders, and leaves at "
                           "most this much in shared memory for others. Past it, a send waits for "
-                          "its receive.",
+                          "its receive. Multicasts from other hosts may take as much again.",
                           .must_agree = true},
     [EAGER_LIMIT] = {"eager_limit", FROND_SETTING_SIZE, "256KiB", 0, UINT64_C(16) << 30,
                      "The largest message to one rank that is sent before its receive is known to "
@@ -61,7 +63,8 @@ int endpoint_create(const frond_transport_host *host, const uint64_t *values, st
     endpoint->host.hold_budget = values[UNMATCHED_BUDGET];
     endpoint->host.core = endpoint;
     endpoint->host.deliver = arrival_deliver;
-    endpoint->host.peer_changed = departure_note;
+    endpoint->host.peer_changed = departure_report;
+    endpoint->clock = clock_now;
     endpoint->share = values[UNMATCHED_BUDGET] / (size_t)host->size;
     endpoint->eager_limit = values[EAGER_LIMIT];
     endpoint->mcast_eager_limit = values[MCAST_EAGER_LIMIT];
@@ -115,6 +118,10 @@ int endpoint_start(struct endpoint *endpoint)
 
 void endpoint_destroy(struct endpoint *endpoint)
 {
+    helpers_destroy(endpoint);
+    if (endpoint->relay)
+        endpoint->relay_hooks->destroy(endpoint->relay);
+    roll_destroy(endpoint->roll);
     comms_destroy(endpoint);
     routes_close(&endpoint->routes);
     for (int peer = 0; endpoint->peers && peer < endpoint->host.size; peer++)

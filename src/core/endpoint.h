@@ -9,6 +9,8 @@
 #include "base/doorbell.h"
 #include "base/freelist.h"
 #include "base/log.h"
+#include "core/gauge.h"
+#include "core/relay_hooks.h"
 #include "core/thread.h"
 #include "transport/routes.h"
 
@@ -29,6 +31,13 @@ struct endpoint {
     void *keep_moving_arg;
     size_t share; /* of the budget for unmatched messages, for each sender */
     size_t eager_limit, mcast_eager_limit;
+    uint64_t (*clock)(void); /* clock_now, unless the network is simulated */
+    /* NULL in a job of one host. */
+    struct roll *roll;
+    struct helpers *helpers;
+    const struct relay_hooks *relay_hooks;
+    struct relay *relay;
+    struct network_figures network;
     bool copies_to_self; /* a send to a posted receive of this rank needs no transport */
     /* Written with the lock held. `troubled` is set before any of the other three. */
     atomic_bool troubled, closing;
@@ -59,6 +68,8 @@ struct endpoint {
     size_t staging;          /* sends that have let go of the lock before any envelope left */
     size_t closed_comms;
     uint32_t next_context;
+    size_t landed_bytes; /* held for relayed multicasts that no receive has matched */
+    struct gauge gauge;
     int peers_gone, deaths;
     int *death_order; /* for each rank, from 1; 0 while it lives */
     frond_rank_state own_state;
@@ -92,6 +103,11 @@ static ALWAYS_INLINE void endpoint_unlock(struct endpoint *endpoint, struct thre
 static inline size_t endpoint_party_max(const struct endpoint *endpoint)
 {
     return (size_t)endpoint->host.size + 32;
+}
+
+static inline bool endpoint_is_remote(const struct endpoint *endpoint, int peer)
+{
+    return endpoint->host.hosts[peer] != endpoint->host.hosts[endpoint->host.rank];
 }
 
 static inline frond_rank_state endpoint_state_of(const struct endpoint *endpoint, int peer)

@@ -1,6 +1,7 @@
 #include "core/message.h"
 
 #include "base/copy.h"
+#include "core/landing.h"
 
 #include <stdlib.h>
 
@@ -93,7 +94,9 @@ struct message record_read(const struct endpoint *endpoint, const struct unmatch
 
 void message_dismiss(struct endpoint *endpoint, const struct message *message)
 {
-    if (message->kind == KIND_OFFER)
+    if (message_landing(message))
+        landing_dismiss(endpoint, message_landing(message));
+    else if (message->kind == KIND_OFFER)
         peer_tell(endpoint, message->peer, control_header(KIND_REFUSE, message->offer.ticket, 0));
     else
         peer_owe_credit(endpoint, message->peer,

@@ -21,6 +21,15 @@ static inline bool message_has_hold(const struct message *message)
     return message->kind == KIND_SHARED || message->kind == KIND_GROWING;
 }
 
+/* No payload can be pulled from another host, so there an offer's address is free to name the
+ * landing of a relayed one. NULL for any other message. */
+static inline struct landing *message_landing(const struct message *message)
+{
+    return message->kind == KIND_OFFER && message->peer->is_remote
+               ? (struct landing *)(uintptr_t)message->offer.address
+               : NULL;
+}
+
 /* These three need the endpoint's lock. The first gives NULL if there is no memory. */
 struct unmatched *record_create(struct endpoint *endpoint, const struct message *message);
 void record_destroy(struct endpoint *endpoint, struct unmatched *record);

@@ -35,7 +35,7 @@ static ALWAYS_INLINE bool send_at_once(struct thread *thread, frond_comm *comm, 
     endpoint_lock(endpoint, thread);
     struct peer *peer = endpoint->peers[member.peer];
     bool sent =
-        LIKELY(peer && send_can_be_inline(peer, size) && list_empty(&peer->backlog)) &&
+        LIKELY(peer && send_can_be_inline(peer, size)) &&
         !send_inline(peer, envelope_header(comm->rank, member.context | space, tag), buffer, size);
     endpoint_unlock(endpoint, thread);
     return sent;

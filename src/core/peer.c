@@ -2,8 +2,10 @@
 
 #include "base/error.h"
 #include "core/departure.h"
+#include "core/helper.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct peer *peer_create(struct endpoint *endpoint, int rank)
 {
@@ -15,11 +17,15 @@ struct peer *peer_create(struct endpoint *endpoint, int rank)
     frond_transport *transport = routes_select(&endpoint->routes, rank);
     /* Where memory is shared, a larger payload is better left in place than copied twice. */
     size_t copy_limit = transport->shares_memory ? transport->max_inline : transport->max_fragment;
-    copy_limit = min_size(min_size(copy_limit, RECORD_ROOM_MAX), endpoint->eager_limit);
+    bool is_remote = endpoint_is_remote(endpoint, rank);
+    if (!is_remote)
+        copy_limit = min_size(copy_limit, RECORD_ROOM_MAX);
+    copy_limit = min_size(copy_limit, endpoint->eager_limit);
     *peer = (struct peer){
         .transport = transport,
         .rank = rank,
-        .inline_limit = min_size(copy_limit, transport->max_inline),
+        .is_remote = is_remote,
+        .inline_limit = min_size(min_size(copy_limit, BULK_MIN), transport->max_inline),
         .copy_limit = copy_limit,
         .credit = endpoint_state_of(endpoint, rank) < FROND_RANK_DONE ? endpoint->share : 0};
     list_init(&peer->notes);
@@ -27,6 +33,8 @@ struct peer *peer_create(struct endpoint *endpoint, int rank)
     list_init(&peer->in_busy);
     table_init(&peer->offers);
     table_init(&peer->accepted);
+    table_init(&peer->early);
+    table_init(&peer->landings);
     return endpoint->peers[rank] = peer;
 }
 
@@ -36,7 +44,45 @@ void peer_destroy(struct peer *peer)
         return;
     table_free(&peer->offers);
     table_free(&peer->accepted);
+    table_free(&peer->early);
+    table_free(&peer->landings);
     free(peer);
+}
+
+void peer_mark_busy(struct endpoint *endpoint, struct peer *peer)
+{
+    if (!list_empty(&peer->in_busy))
+        return;
+    list_append(&endpoint->busy, &peer->in_busy);
+    helpers_alert(endpoint);
+}
+
+int peer_send_copy(struct peer *peer, frond_header header, const void *data, size_t size)
+{
+    frond_transport *transport = peer->transport;
+    if (size <= transport->max_inline)
+        return transport->ops->send_inline(transport, peer->rank, header, data, size);
+    frond_fragment *fragment = NULL;
+    int error = transport->ops->allocate(transport, size, 1, false, &fragment);
+    if (error)
+        return error;
+    memcpy(fragment->data, data, size);
+    error = transport->ops->send(transport, peer->rank, header, fragment);
+    transport->ops->free(transport, fragment);
+    return error;
+}
+
+bool peer_send_chunk(struct endpoint *endpoint, struct peer *peer, frond_header header,
+                     frond_fragment *chunk)
+{
+    int error = peer->transport->ops->send(peer->transport, peer->rank, header, chunk);
+    /* A note finds out when a full link has room, without a chunk being written for every try. */
+    if (error == FROND_ERR_AGAIN)
+        peer_repay(endpoint, peer);
+    departure_break_unless_again(endpoint, error);
+    if (!error)
+        peer->window_used += chunk_charge(chunk->size);
+    return !error;
 }
 
 /* False if the link is full. A control message that cannot be sent would leave the peer waiting. */
@@ -49,9 +95,11 @@ static bool try_to_tell(struct endpoint *endpoint, struct peer *peer, frond_head
 
 void peer_tell(struct endpoint *endpoint, struct peer *peer, frond_header header)
 {
+    bool is_for_roll = header_kind(header) == KIND_PROBE || header_kind(header) == KIND_ECHO;
     if (endpoint_state_of(endpoint, peer->rank) >= FROND_RANK_DONE ||
-        endpoint->own_state >= FROND_RANK_DONE)
+        (endpoint->own_state >= FROND_RANK_DONE && !is_for_roll))
         return;
+    peer->told_since_probe |= !is_for_roll;
     if (list_empty(&peer->notes) && try_to_tell(endpoint, peer, header))
         return;
     struct note *note = freelist_take(&endpoint->notes);

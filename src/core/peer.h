@@ -17,6 +17,10 @@ struct peer {
     size_t inline_limit, copy_limit; /* for an EAGER payload: inline, and in any way */
     size_t credit;                   /* what is left of our share of the peer's budget */
     size_t credit_owed;
+    /* Sequence numbers of our envelopes: the next to give out, and the one that the peer will take
+     * the next on the link to have. They differ after a relayed one, or while some wait. */
+    uint64_t posted, announced;
+    bool is_remote;
 
     /* Waiting for the link. */
     struct list notes;
@@ -28,6 +32,13 @@ struct peer {
     uint64_t last_chunk_at; /* from the peer */
     struct table offers;    /* our deliveries */
     struct table accepted;  /* our receives */
+
+    /* For a peer on another host. */
+    uint64_t next_on_link, next_to_match; /* sequence numbers of its envelopes */
+    struct table early;                   /* envelopes that have overtaken one */
+    struct table landings;                /* by sequence number */
+    uint64_t announced_at_probe;
+    bool told_since_probe, owes_echo;
 };
 
 COLD struct peer *peer_create(struct endpoint *endpoint, int rank);
@@ -40,14 +51,22 @@ static inline struct peer *peer_get(struct endpoint *endpoint, int rank)
     return LIKELY(peer) ? peer : peer_create(endpoint, rank);
 }
 
-static inline void peer_mark_busy(struct endpoint *endpoint, struct peer *peer)
-{
-    if (list_empty(&peer->in_busy))
-        list_append(&endpoint->busy, &peer->in_busy);
-}
+void peer_mark_busy(struct endpoint *endpoint, struct peer *peer);
 
 /* Sends a control message, now or when the link has room. */
 void peer_tell(struct endpoint *endpoint, struct peer *peer, frond_header header);
+
+/* Sends a copy of at most max_fragment bytes. FROND_ERR_AGAIN if the link is full. */
+int peer_send_copy(struct peer *peer, frond_header header, const void *data, size_t size);
+
+/* Sends a chunk of bulk data and charges the window for it. False if the link is full. */
+bool peer_send_chunk(struct endpoint *endpoint, struct peer *peer, frond_header header,
+                     frond_fragment *chunk);
+
+static inline bool peer_has_window(const struct peer *peer)
+{
+    return peer->window_used < peer->transport->window && list_empty(&peer->notes);
+}
 
 /* Returns whether any note left. */
 bool peer_flush_notes(struct endpoint *endpoint, struct peer *peer);

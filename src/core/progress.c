@@ -3,6 +3,8 @@
 #include "base/wait.h"
 #include "core/completion.h"
 #include "core/departure.h"
+#include "core/helper.h"
+#include "core/roll.h"
 #include "core/send.h"
 #include "core/stream.h"
 #include "core/transfer.h"
@@ -11,7 +13,6 @@
 
 #define CHECK_PERIOD (100 * MILLISECOND)
 #define GUEST_NAP    (2 * MILLISECOND) /* while another layer depends on us to move */
-#define SHORTEST_NAP (50 * MICROSECOND)
 
 enum { POLLS_PER_CLOCK = 256, IDLE_TESTS_PER_YIELD = 16 };
 
@@ -51,6 +52,19 @@ static bool has_transfers_to_drive(const struct endpoint *endpoint)
     return !list_empty(&endpoint->followers) || endpoint->pullers.first;
 }
 
+static NOINLINE bool serve_other_hosts(struct endpoint *endpoint, bool moved)
+{
+    if (endpoint->relay)
+        moved |= endpoint->relay_hooks->pump(endpoint->relay);
+    moved |= gauge_pump(endpoint);
+    moved |= roll_pump(endpoint->roll);
+    helpers_note_poll(endpoint, moved);
+    /* No request completes to wake a thread that waits to finalize. */
+    if (moved && endpoint->closing)
+        doorbell_ring(endpoint->doorbell);
+    return moved;
+}
+
 static ALWAYS_INLINE bool poll_all(struct endpoint *endpoint, const frond_request *awaited,
                                    bool read_clock)
 {
@@ -69,7 +83,7 @@ static ALWAYS_INLINE bool poll_all(struct endpoint *endpoint, const frond_reques
         moved |= serve_busy_peers(endpoint);
     if (UNLIKELY(has_transfers_to_drive(endpoint)))
         moved |= transfer_advance(endpoint);
-    return moved;
+    return UNLIKELY(endpoint->roll) ? serve_other_hosts(endpoint, moved) : moved;
 }
 
 NOINLINE bool progress_locked(struct endpoint *endpoint)
@@ -117,8 +131,14 @@ void progress_once(struct endpoint *endpoint, struct thread *thread, const frond
         sched_yield();
 }
 
-/* How long the thread may sleep, with the doorbell set; 0 if there is work. */
-static uint64_t arm(struct endpoint *endpoint, uint64_t idle)
+static bool waits_for_time(const struct endpoint *endpoint)
+{
+    return has_transfers_to_drive(endpoint) ||
+           (endpoint->holding_back && !list_empty(&endpoint->busy)) ||
+           (endpoint->relay && endpoint->relay_hooks->is_stalled(endpoint->relay));
+}
+
+uint64_t progress_arm(struct endpoint *endpoint, uint64_t idle)
 {
     if (progress_locked(endpoint))
         return 0;
@@ -127,29 +147,30 @@ static uint64_t arm(struct endpoint *endpoint, uint64_t idle)
             return 0;
     if (endpoint->unsettled)
         return 0;
-    if (has_transfers_to_drive(endpoint) ||
-        (endpoint->holding_back && !list_empty(&endpoint->busy)))
-        return min_size(max_size(idle / 8, SHORTEST_NAP), CHECK_PERIOD);
-    if (endpoint->troubled)
+    if (waits_for_time(endpoint))
+        return progress_nap(idle, CHECK_PERIOD);
+    if (endpoint->troubled && !endpoint->holder->is_helper)
         departure_end_lone_wait(endpoint);
     return CHECK_PERIOD;
 }
 
-/* False if it found work instead. */
-static NOINLINE bool doze(struct endpoint *endpoint, struct thread *thread, uint64_t idle,
-                          bool (*is_over)(void *), void *arg)
+NOINLINE bool progress_doze(struct endpoint *endpoint, struct thread *thread, uint64_t idle,
+                            bool (*is_over)(void *), void *arg)
 {
     uint32_t setting = doorbell_set(endpoint->doorbell);
     bool is_first_sleep = setting != thread->bell_setting;
     if (is_first_sleep)
         wait_for_stores();
     endpoint_lock(endpoint, thread);
-    uint64_t timeout = arm(endpoint, idle);
+    uint64_t timeout = progress_arm(endpoint, idle);
     endpoint_unlock(endpoint, thread);
-    if (!timeout || endpoint->notifiers_due || is_over(arg))
+    if (!timeout || (endpoint->notifiers_due && !thread->is_helper) || is_over(arg))
         return false;
-    if (keep_moving(endpoint))
-        timeout = min_size(timeout, GUEST_NAP);
+    if (!thread->is_helper) {
+        helpers_call(endpoint);
+        if (keep_moving(endpoint))
+            timeout = min_size(timeout, GUEST_NAP);
+    }
     if (is_first_sleep)
         timeout = min_size(timeout, DOORBELL_FIRST_SLEEP);
     thread->bell_setting = setting;
@@ -180,7 +201,8 @@ static ALWAYS_INLINE void wait_until(struct endpoint *endpoint, struct thread *t
         last = waiter_pause(&waiter, company(endpoint), &thread->habit);
         if (last == WAIT_YIELDED)
             keep_moving(endpoint);
-        if (last == WAIT_SHOULD_SLEEP && !doze(endpoint, thread, waiter.idle, is_over, arg))
+        if (last == WAIT_SHOULD_SLEEP &&
+            !progress_doze(endpoint, thread, waiter.idle, is_over, arg))
             waiter = (struct waiter){0};
     }
 }

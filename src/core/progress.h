@@ -9,6 +9,20 @@
 bool progress_locked(struct endpoint *endpoint);
 void progress_self(struct endpoint *endpoint);
 
+/* With the endpoint's lock held and the doorbell set: how long a thread that has had nothing to do
+ * for `idle` nanoseconds may sleep, or 0 if there is work. */
+uint64_t progress_arm(struct endpoint *endpoint, uint64_t idle);
+
+/* Sleeps on the doorbell, unless there is work or `is_over` is true; then it returns false. */
+bool progress_doze(struct endpoint *endpoint, struct thread *thread, uint64_t idle,
+                   bool (*is_over)(void *), void *arg);
+
+/* How long to sleep between looks at what rings no bell. */
+static inline uint64_t progress_nap(uint64_t idle, uint64_t longest)
+{
+    return min_size(max_size(idle / 8, 50 * MICROSECOND), longest);
+}
+
 /* For calls that must not block. */
 void progress_once(struct endpoint *endpoint, struct thread *thread, const frond_request *awaited);
 

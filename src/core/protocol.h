@@ -4,7 +4,8 @@
  * three ways:
  *   with the envelope     EAGER; an unmatched one is copied, against the sender's credit
  *   in shared memory      SHARED or GROWING; an unmatched one stays there
- *   after the match       OFFER, then ACCEPT, CHUNKs and FINISH; it stays in the sender's buffer */
+ *   after the match       OFFER, then ACCEPT, CHUNKs and FINISH; it stays in the sender's buffer
+ * Between hosts, a multicast's envelopes and payload may come by a fourth: see mcast/route.h. */
 #ifndef FROND_CORE_PROTOCOL_H
 #define FROND_CORE_PROTOCOL_H
 
@@ -26,8 +27,16 @@ enum message_kind {
     KIND_CHUNK,  /* the bytes at this offset */
     KIND_FINISH, /* the receiver has all that it wants */
     KIND_REFUSE, /* no receive will ever match */
-    KIND_CREDIT  /* returns the ticket's worth of window and the value's worth of credit */
+    KIND_CREDIT, /* returns the ticket's worth of window and the value's worth of credit */
+    /* Only in a job of several hosts. */
+    KIND_SKIP,  /* the next envelope has this sequence number */
+    KIND_PROBE, /* asks for an ECHO with the same ticket, an enum probe */
+    KIND_ECHO,
+    KIND_NEWS, /* changes of ranks' states; a value of 1 marks the last */
+    KIND_RELAY /* this and all above it are the relay's */
 };
+
+enum probe { PROBE_FILLER /* gets no echo */, PROBE_ROLL, PROBE_GAUGE };
 
 #define PROTOCOL_RANKS_MAX (1 << 24)
 
@@ -56,7 +65,7 @@ static inline frond_header envelope_of_kind(frond_header eager, enum message_kin
     return eager;
 }
 
-static inline frond_header control_header(enum message_kind kind, uint32_t ticket, uint64_t value)
+static inline frond_header control_header(unsigned kind, uint32_t ticket, uint64_t value)
 {
     return (frond_header){{kind | (uint64_t)ticket << 32, value}};
 }
@@ -99,6 +108,9 @@ static inline size_t eager_charge(size_t size)
     return RECORD_SIZE +
            (size > RECORD_ROOM_MAX ? size : (size_t)2 << (63 - __builtin_clzll(size - 1)));
 }
+
+/* An EAGER payload above this size counts against the window too, so it delays no urgent one. */
+#define BULK_MIN RECORD_ROOM_MAX
 
 #define SHARED_CHARGE (RECORD_SIZE + RECORD_ROOM_MIN)
 

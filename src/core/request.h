@@ -10,6 +10,13 @@
 struct thread;
 struct peer;
 
+/* How an envelope must go when the root sends it again, for a relay that failed it. */
+enum form {
+    FORM_ANY,
+    FORM_PREPAID, /* EAGER, on credit that is already spent */
+    FORM_OFFER
+};
+
 /* One send's message to one destination. */
 struct delivery {
     struct table_entry entry; /* in the peer's offers, by ticket */
@@ -19,10 +26,11 @@ struct delivery {
     struct peer *peer;
     frond_header envelope;
     size_t offset, limit;
-    uint64_t held_since;
+    uint64_t held_since, sequence;
     int dest, priority;
     uint32_t index; /* in the caller's list */
-    bool accepted;
+    bool accepted, is_relayed;
+    uint8_t form;
 };
 
 /* Guarded by the endpoint's lock. */
@@ -37,6 +45,7 @@ struct send {
     frond_fragment *shared;
     frond_transport *shared_on;
     enum message_kind shared_kind;
+    bool is_copy; /* of a send that has completed */
     struct list streams;
     uint64_t held_in_round, time_lost;
     size_t held_offset;

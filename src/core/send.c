@@ -36,7 +36,8 @@ static void count_finished(struct endpoint *endpoint, frond_request *request)
     if (send->deliveries != &send->only)
         free(send->deliveries);
     endpoint->sends--;
-    endpoint->lost_sends += request->status.error && request->detached && !request->notify;
+    endpoint->lost_sends +=
+        request->status.error && request->detached && !request->notify && !send->is_copy;
     request_complete_locked(endpoint, request);
 }
 
@@ -73,6 +74,65 @@ void send_end_offer(struct endpoint *endpoint, struct delivery *delivery, int er
     finish(endpoint, delivery, error, cause);
 }
 
+void send_hold(frond_request *request)
+{
+    request->send.unfinished++;
+}
+
+void send_release(struct endpoint *endpoint, frond_request *request)
+{
+    count_finished(endpoint, request);
+}
+
+void send_end_relayed(struct endpoint *endpoint, struct delivery *delivery)
+{
+    count_announced(&delivery->request->send);
+    finish(endpoint, delivery, FROND_OK, NULL);
+}
+
+void send_directly(struct endpoint *endpoint, struct delivery *delivery)
+{
+    list_append(&delivery->peer->backlog, &delivery->link);
+    peer_mark_busy(endpoint, delivery->peer);
+}
+
+static void set_up(frond_request *request, const void *buffer, struct delivery *deliveries,
+                   size_t count)
+{
+    struct send *send = &request->send;
+    request->is_send = true;
+    memset(send, 0, offsetof(struct send, only));
+    send->buffer = buffer;
+    send->deliveries = deliveries;
+    send->unfinished = send->unannounced = count;
+    list_init(&send->streams);
+}
+
+bool send_copy_out(struct endpoint *endpoint, struct delivery **deliveries, size_t count)
+{
+    const frond_request *original = deliveries[0]->request;
+    struct delivery *copies = malloc(count * sizeof *copies + original->status.size);
+    frond_request *request = copies ? thread_take_request(endpoint->holder) : NULL;
+    if (!request) {
+        free(copies);
+        return false;
+    }
+    request_init(request, endpoint, DETACHED, NULL, NULL);
+    request->status = original->status;
+    copy_bytes(copies + count, original->send.buffer, original->status.size);
+    set_up(request, copies + count, copies, count);
+    request->send.is_copy = true;
+    endpoint->sends++;
+    for (size_t i = 0; i < count; i++) {
+        copies[i] = *deliveries[i];
+        copies[i].request = request;
+        list_init(&copies[i].link);
+        send_end_relayed(endpoint, deliveries[i]);
+        deliveries[i] = &copies[i];
+    }
+    return true;
+}
+
 void send_fail_all(struct endpoint *endpoint, struct peer *peer)
 {
     LIST_EACH (link, &peer->backlog)
@@ -93,21 +153,22 @@ static int send_shared(struct peer *peer, frond_header envelope, const struct se
     return error;
 }
 
-static int send_copy(struct peer *peer, frond_header envelope, const void *buffer, size_t size)
+static bool may_copy(const struct peer *peer, size_t size)
 {
-    frond_transport *transport = peer->transport;
-    if (size <= transport->max_inline)
-        return send_inline(peer, envelope, buffer, size);
-    frond_fragment *fragment = NULL;
-    int error = transport->ops->allocate(transport, size, 1, false, &fragment);
-    if (error)
+    return size <= peer->copy_limit && peer->credit >= eager_charge(size) &&
+           (size <= BULK_MIN || peer_has_window(peer));
+}
+
+static int send_copy(struct peer *peer, const struct delivery *delivery)
+{
+    size_t size = delivery->request->status.size;
+    int error = peer_send_copy(peer, delivery->envelope, delivery->request->send.buffer, size);
+    if (error || delivery->form == FORM_PREPAID)
         return error;
-    copy_bytes(fragment->data, buffer, size);
-    error = transport->ops->send(transport, peer->rank, envelope, fragment);
-    transport->ops->free(transport, fragment);
-    if (!error)
-        peer->credit -= eager_charge(size);
-    return error;
+    peer->credit -= eager_charge(size);
+    if (size > BULK_MIN)
+        peer->window_used += chunk_charge(size);
+    return FROND_OK;
 }
 
 static int send_offer(struct peer *peer, struct delivery *delivery)
@@ -118,8 +179,8 @@ static int send_offer(struct peer *peer, struct delivery *delivery)
         peer->last_ticket++;
     while (*table_find(&peer->offers, 0, peer->last_ticket));
     /* A sender in a blocking call will be there to stream. */
-    bool may_pull =
-        peer->transport->prefers_get || (!request->blocking && request->status.size >= PULL_MIN);
+    bool may_pull = !peer->is_remote && (peer->transport->prefers_get ||
+                                         (!request->blocking && request->status.size >= PULL_MIN));
     struct offer offer = {
         request->status.size, may_pull ? (uintptr_t)send->buffer : 0, peer->last_ticket,
         delivery->priority,   send->deliveries != &send->only,        request->blocking};
@@ -136,32 +197,49 @@ static int send_offer(struct peer *peer, struct delivery *delivery)
     return FROND_OK;
 }
 
+/* Tells the peer of a gap in the sequence, which relayed envelopes fill. */
+static int skip_to(struct peer *peer, uint64_t sequence)
+{
+    int error = peer_send_copy(peer, control_header(KIND_SKIP, 0, sequence), NULL, 0);
+    if (!error)
+        peer->announced = sequence;
+    return error;
+}
+
+static int send_envelope(struct peer *peer, struct delivery *delivery, bool *offered)
+{
+    const struct send *send = &delivery->request->send;
+    if (send->shared_on == peer->transport && peer->credit >= SHARED_CHARGE)
+        return send_shared(peer, delivery->envelope, send);
+    if (delivery->form == FORM_ANY ? may_copy(peer, delivery->request->status.size)
+                                   : delivery->form == FORM_PREPAID)
+        return send_copy(peer, delivery);
+    *offered = true;
+    return send_offer(peer, delivery);
+}
+
 /* Sends the envelope in the best way that credit allows. False if the link is full. */
 static bool announce(struct endpoint *endpoint, struct delivery *delivery)
 {
     struct peer *peer = delivery->peer;
-    struct send *send = &delivery->request->send;
-    size_t size = delivery->request->status.size;
     bool offered = false;
-    int error;
     if (UNLIKELY(endpoint_state_of(endpoint, peer->rank) >= FROND_RANK_DONE)) {
         fail_unannounced(endpoint, delivery);
         return true;
     }
-    if (send->shared_on == peer->transport && peer->credit >= SHARED_CHARGE) {
-        error = send_shared(peer, delivery->envelope, send);
-    } else if (size <= peer->copy_limit && peer->credit >= eager_charge(size)) {
-        error = send_copy(peer, delivery->envelope, send->buffer, size);
-    } else {
-        error = send_offer(peer, delivery);
-        offered = true;
-    }
+    int error = FROND_OK;
+    if (UNLIKELY(delivery->sequence != peer->announced))
+        error = skip_to(peer, delivery->sequence);
+    if (!error)
+        error = send_envelope(peer, delivery, &offered);
     /* Failing just this send would leave its receiver waiting. */
     departure_break_unless_again(endpoint, error);
     if (error)
         return false;
+    peer->announced++;
+    peer->told_since_probe = true;
     list_remove(&delivery->link);
-    count_announced(send);
+    count_announced(&delivery->request->send);
     if (!offered)
         finish(endpoint, delivery, FROND_OK, NULL);
     return true;
@@ -179,7 +257,7 @@ bool send_flush_backlog(struct endpoint *endpoint, struct peer *peer)
 /* What the destinations of a send have in common. */
 struct survey {
     frond_transport *sharing;
-    size_t sharers, to_self;
+    size_t sharers, to_self, remote;
     bool congested;
 };
 
@@ -201,10 +279,13 @@ static int address(struct endpoint *endpoint, frond_request *request,
         delivery->dest = order->dests[index];
         delivery->priority = order->priorities ? order->priorities[index] : order->priority;
         delivery->index = index;
+        delivery->is_relayed = false;
+        delivery->form = FORM_ANY;
         list_init(&delivery->link);
         if (peer->transport->shares_memory && !survey->sharing)
             survey->sharing = peer->transport;
         survey->sharers += peer->transport == survey->sharing;
+        survey->remote += peer->is_remote;
         survey->to_self += is_self(endpoint, peer);
         survey->congested |= !list_empty(&peer->backlog) || peer->credit < charge;
     }
@@ -258,7 +339,22 @@ static void grow(struct endpoint *endpoint, const struct send *send, size_t size
     endpoint_lock(endpoint, thread);
 }
 
-static void start(struct endpoint *endpoint, frond_request *request, size_t count,
+static void dispatch(struct endpoint *endpoint, frond_request *request,
+                     const struct send_order *order, const struct survey *survey)
+{
+    struct delivery *first = request->send.deliveries;
+    struct delivery *end = first + order->count;
+    for (struct delivery *delivery = first; delivery < end; delivery++)
+        delivery->sequence = delivery->peer->posted++;
+    if (survey->remote > 1 && endpoint->relay)
+        endpoint->relay_hooks->launch(endpoint->relay, request, order);
+    for (struct delivery *delivery = first; delivery < end; delivery++)
+        if (!delivery->is_relayed &&
+            !(list_empty(&delivery->peer->backlog) && announce(endpoint, delivery)))
+            send_directly(endpoint, delivery);
+}
+
+static void start(struct endpoint *endpoint, frond_request *request, const struct send_order *order,
                   const struct survey *survey)
 {
     struct send *send = &request->send;
@@ -273,13 +369,7 @@ static void start(struct endpoint *endpoint, frond_request *request, size_t coun
         progress_locked(endpoint);
     if (is_worth_sharing(endpoint, survey, size))
         share(endpoint, send, survey, size);
-    for (struct delivery *delivery = send->deliveries; count--; delivery++) {
-        struct peer *peer = delivery->peer;
-        if (list_empty(&peer->backlog) && announce(endpoint, delivery))
-            continue;
-        list_append(&peer->backlog, &delivery->link);
-        peer_mark_busy(endpoint, peer);
-    }
+    dispatch(endpoint, request, order, survey);
     if (send->shared && send->shared_kind == KIND_GROWING)
         grow(endpoint, send, size);
     if (survey->to_self)
@@ -298,14 +388,9 @@ int send_post(struct thread *thread, frond_request *request, const struct send_o
         order->count > 1 ? malloc(order->count * sizeof *deliveries) : &send->only;
     if (!deliveries)
         return FAIL_NOMEM("the list of destinations");
-    request->is_send = true;
     request->status = (frond_status){order->comm->rank, FROND_OK, order->tag, order->size};
-    memset(send, 0, offsetof(struct send, only));
-    send->buffer = order->buffer;
-    send->deliveries = deliveries;
+    set_up(request, order->buffer, deliveries, order->count + 1);
     send->results = order->results;
-    send->unfinished = send->unannounced = order->count + 1;
-    list_init(&send->streams);
 
     struct survey survey = {0};
     endpoint_lock(endpoint, thread);
@@ -313,7 +398,7 @@ int send_post(struct thread *thread, frond_request *request, const struct send_o
                     ? address(endpoint, request, order, &survey)
                     : FAIL(FROND_ERR_STATE, "the rank is finalizing");
     if (!error)
-        start(endpoint, request, order->count, &survey);
+        start(endpoint, request, order, &survey);
     endpoint_unlock(endpoint, thread);
     if (error && order->count > 1)
         free(deliveries);

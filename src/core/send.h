@@ -5,6 +5,8 @@
 #include "core/comm.h"
 #include "core/peer.h"
 
+#include <frond/mcast.h>
+
 /* The arguments have been checked. Only `buffer` and `results` outlive send_post. */
 struct send_order {
     frond_comm *comm;
@@ -19,6 +21,8 @@ struct send_order {
     const int *priorities;
     const uint32_t *turns;
     int *results;
+    frond_tree tree;
+    unsigned radix;
 };
 
 /* Starts an initialized request, or refuses it with no effect. */
@@ -33,12 +37,24 @@ bool send_flush_backlog(struct endpoint *endpoint, struct peer *peer);
 void send_end_offer(struct endpoint *endpoint, struct delivery *delivery, int error,
                     const char *cause);
 
+/* What the relay does with deliveries that it has taken. It holds the send while it reads the
+ * payload, and either ends each delivery or hands it back to be sent directly. */
+void send_hold(frond_request *request);
+void send_release(struct endpoint *endpoint, frond_request *request);
+void send_end_relayed(struct endpoint *endpoint, struct delivery *delivery);
+void send_directly(struct endpoint *endpoint, struct delivery *delivery);
+
+/* Ends the deliveries, and points `deliveries` at their like in a detached send that has a copy of
+ * the payload. False, with no effect, if there is no memory. */
+bool send_copy_out(struct endpoint *endpoint, struct delivery **deliveries, size_t count);
+
 /* Fails everything that is on its way to a peer that has gone. */
 void send_fail_all(struct endpoint *endpoint, struct peer *peer);
 
 static inline bool send_can_be_inline(const struct peer *peer, size_t size)
 {
-    return size <= peer->inline_limit && eager_charge(size) <= peer->credit;
+    return size <= peer->inline_limit && eager_charge(size) <= peer->credit &&
+           peer->posted == peer->announced;
 }
 
 /* FROND_ERR_AGAIN if the link is full. */
@@ -47,9 +63,11 @@ static ALWAYS_INLINE int send_inline(struct peer *peer, frond_header envelope, c
 {
     int error =
         peer->transport->ops->send_inline(peer->transport, peer->rank, envelope, buffer, size);
-    if (LIKELY(!error))
-        peer->credit -= eager_charge(size);
-    return error;
+    if (UNLIKELY(error))
+        return error;
+    peer->credit -= eager_charge(size);
+    peer->announced = ++peer->posted;
+    return FROND_OK;
 }
 
 #endif

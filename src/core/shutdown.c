@@ -1,17 +1,13 @@
-/* Finalizing needs no message of its own, only the states that transports announce, so no death can
+/* Finalizing rests on the states that transports announce and the roll spreads, so no death can
  * leave it waiting. A rank falls SILENT when it can start no more sends, which fails the receives
  * that wait for one. It is DONE when it needs and owes nothing, and leaves when all are. */
 #include "core/shutdown.h"
 
 #include "core/departure.h"
+#include "core/helper.h"
 #include "core/peer.h"
 #include "core/progress.h"
-
-struct stage {
-    struct endpoint *endpoint;
-    struct thread *thread;
-    bool (*is_reached)(const struct endpoint *);
-};
+#include "core/roll.h"
 
 static bool can_fall_silent(const struct endpoint *endpoint)
 {
@@ -26,37 +22,18 @@ static bool can_be_done(const struct endpoint *endpoint)
     LIST_EACH (link, &endpoint->busy)
         if (!list_empty(&CONTAINER_OF(link, struct peer, in_busy)->notes))
             return false;
-    return endpoint->sends == 0 && endpoint->transfers == 0;
+    return endpoint->sends == 0 && endpoint->transfers == 0 &&
+           (!endpoint->relay || !endpoint->relay_hooks->has_duties(endpoint->relay));
 }
 
 static bool all_are_done(const struct endpoint *endpoint)
 {
+    if (endpoint->roll)
+        return roll_is_over(endpoint->roll);
     return endpoint->peers_gone == endpoint->host.size - 1;
 }
 
-static bool is_over(void *arg)
-{
-    const struct stage *stage = arg;
-    endpoint_lock(stage->endpoint, stage->thread);
-    bool reached = stage->is_reached(stage->endpoint);
-    endpoint_unlock(stage->endpoint, stage->thread);
-    return reached;
-}
-
-static void await(struct endpoint *endpoint, struct thread *thread,
-                  bool (*is_reached)(const struct endpoint *))
-{
-    progress_until(endpoint, thread, NULL, is_over, &(struct stage){endpoint, thread, is_reached});
-}
-
-static void announce(struct endpoint *endpoint, struct thread *thread, frond_rank_state state)
-{
-    endpoint_lock(endpoint, thread);
-    departure_announce(endpoint, state);
-    endpoint_unlock(endpoint, thread);
-}
-
-int shutdown_run(struct endpoint *endpoint, struct thread *thread)
+int shutdown_begin(struct endpoint *endpoint, struct thread *thread)
 {
     endpoint_lock(endpoint, thread);
     bool begun = endpoint->closing;
@@ -67,16 +44,53 @@ int shutdown_run(struct endpoint *endpoint, struct thread *thread)
             departure_announce(endpoint, FROND_RANK_CLOSING);
     }
     endpoint_unlock(endpoint, thread);
-    if (begun)
-        return FAIL(FROND_ERR_STATE, "another thread is finalizing");
-    await(endpoint, thread, can_fall_silent);
-    announce(endpoint, thread, FROND_RANK_SILENT);
-    await(endpoint, thread, can_be_done);
-    /* A thread that has taken a message may still be reading it, or about to accept it. */
-    threads_see_out();
-    await(endpoint, thread, can_be_done);
-    announce(endpoint, thread, FROND_RANK_DONE);
-    await(endpoint, thread, all_are_done);
+    return begun ? FAIL(FROND_ERR_STATE, "another thread is finalizing") : FROND_OK;
+}
+
+bool shutdown_advance(struct endpoint *endpoint, struct thread *thread)
+{
+    endpoint_lock(endpoint, thread);
+    frond_rank_state before = endpoint->own_state;
+    bool has_notified =
+        can_fall_silent(endpoint) || (before >= FROND_RANK_SILENT && before != FROND_RANK_DEAD);
+    if (has_notified)
+        departure_announce(endpoint, FROND_RANK_SILENT);
+    bool is_quiet = has_notified && can_be_done(endpoint);
+    if (is_quiet && before != FROND_RANK_DONE) {
+        /* A thread that has taken a message may still be reading it, or about to accept it. */
+        endpoint_unlock(endpoint, thread);
+        threads_see_out();
+        endpoint_lock(endpoint, thread);
+        is_quiet = can_be_done(endpoint);
+    }
+    if (is_quiet)
+        departure_announce(endpoint, FROND_RANK_DONE);
+    bool has_ended = is_quiet && all_are_done(endpoint);
+    /* The new state has yet to leave for other hosts, so the caller must not fall asleep. */
+    if (endpoint->own_state != before)
+        doorbell_ring(endpoint->doorbell);
+    endpoint_unlock(endpoint, thread);
+    return has_ended;
+}
+
+struct finalizer {
+    struct endpoint *endpoint;
+    struct thread *thread;
+};
+
+static bool is_over(void *arg)
+{
+    const struct finalizer *finalizer = arg;
+    return shutdown_advance(finalizer->endpoint, finalizer->thread);
+}
+
+int shutdown_run(struct endpoint *endpoint, struct thread *thread)
+{
+    int error = shutdown_begin(endpoint, thread);
+    if (error)
+        return error;
+    progress_until(endpoint, thread, NULL, is_over, &(struct finalizer){endpoint, thread});
+    helpers_stop(endpoint);
     comms_retire(endpoint);
     threads_see_out();
     if (endpoint->lost_sends)

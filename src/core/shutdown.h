@@ -7,4 +7,9 @@
  * endpoint can then be destroyed. FROND_ERR_STATE if another thread has begun this. */
 int shutdown_run(struct endpoint *endpoint, struct thread *thread);
 
+/* The same in steps, for a caller that makes the progress itself. The second returns whether the
+ * endpoint can be destroyed. */
+int shutdown_begin(struct endpoint *endpoint, struct thread *thread);
+bool shutdown_advance(struct endpoint *endpoint, struct thread *thread);
+
 #endif

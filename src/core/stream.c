@@ -43,13 +43,15 @@ static bool can_come_along(const struct delivery *delivery)
 }
 
 /* Lists in endpoint->party the leader, and the streams of its send that need the same chunk. Only a
- * list that repeats ranks can have more of those than fit. */
+ * list that repeats ranks can have more of those than fit. On a network, sharing a chunk would save
+ * little, and let a low priority ride with a high one. */
 static size_t gather_party(struct endpoint *endpoint, struct delivery *leader)
 {
     const struct list *head = &leader->request->send.streams;
     struct list *link = &leader->link;
     size_t count = 0;
-    for (size_t looks = endpoint_party_max(endpoint); looks; looks--) {
+    for (size_t looks = leader->peer->is_remote ? 1 : endpoint_party_max(endpoint); looks;
+         looks--) {
         struct delivery *other = CONTAINER_OF(link, struct delivery, link);
         if (other->offset == leader->offset && other->peer->transport == leader->peer->transport)
             endpoint->party[count++] = other;
@@ -66,7 +68,7 @@ static size_t gather_party(struct endpoint *endpoint, struct delivery *leader)
 static bool has_patience_left(const struct endpoint *endpoint, struct delivery *leader,
                               size_t party)
 {
-    uint64_t now = clock_now();
+    uint64_t now = endpoint->clock();
     if (!leader->held_since)
         leader->held_since = now;
     size_t size = leader->request->status.size;
@@ -79,6 +81,9 @@ static bool has_patience_left(const struct endpoint *endpoint, struct delivery *
 static bool should_hold_back(struct endpoint *endpoint, struct delivery *leader)
 {
     struct send *send = &leader->request->send;
+    /* A network carries a copy for each destination anyway. */
+    if (leader->peer->is_remote)
+        return false;
     /* Every companion would come to the same answer, each by looking at all the others. */
     if (send->held_in_round == endpoint->stream_round && send->held_offset == leader->offset)
         return true;
@@ -94,17 +99,23 @@ static bool should_hold_back(struct endpoint *endpoint, struct delivery *leader)
     return true;
 }
 
+static bool yields_to_relay(const struct endpoint *endpoint, const struct delivery *delivery)
+{
+    return endpoint->relay &&
+           endpoint->relay_hooks->outranks(endpoint->relay, delivery->peer, delivery->priority);
+}
+
 static struct delivery *choose_leader(struct endpoint *endpoint)
 {
     struct delivery *best = NULL;
     endpoint->stream_round++;
     LIST_EACH (link, &endpoint->busy) {
         struct peer *peer = CONTAINER_OF(link, struct peer, in_busy);
-        if (!peer->streams.first || !list_empty(&peer->notes) ||
-            peer->window_used >= peer->transport->window)
+        if (!peer->streams.first || !peer_has_window(peer))
             continue;
         struct delivery *first = CONTAINER_OF(peer->streams.first, struct delivery, ranked);
-        if ((!best || first->priority > best->priority) && !should_hold_back(endpoint, first))
+        if ((!best || first->priority > best->priority) && !yields_to_relay(endpoint, first) &&
+            !should_hold_back(endpoint, first))
             best = first;
     }
     return best;
@@ -112,17 +123,10 @@ static struct delivery *choose_leader(struct endpoint *endpoint)
 
 static bool send_chunk(struct endpoint *endpoint, struct delivery *delivery, frond_fragment *chunk)
 {
-    struct peer *peer = delivery->peer;
     frond_header header =
         control_header(KIND_CHUNK, (uint32_t)delivery->entry.tag, delivery->offset);
-    int error = peer->transport->ops->send(peer->transport, peer->rank, header, chunk);
-    /* A note finds out when a full link has room, without a chunk being written for every try. */
-    if (error == FROND_ERR_AGAIN)
-        peer_repay(endpoint, peer);
-    departure_break_unless_again(endpoint, error);
-    if (error)
+    if (!peer_send_chunk(endpoint, delivery->peer, header, chunk))
         return false;
-    peer->window_used += chunk_charge(chunk->size);
     delivery->offset += chunk->size;
     if (delivery->offset >= delivery->limit) {
         ranking_remove(&delivery->ranked);
@@ -146,7 +150,7 @@ static void end_hold(const struct endpoint *endpoint, struct send *send, size_t 
     if (leaves_laggard)
         send->time_lost = 0;
     else if (since != UINT64_MAX && endpoint->party[0]->offset)
-        send->time_lost += clock_now() - since;
+        send->time_lost += endpoint->clock() - since;
 }
 
 static bool advance(struct endpoint *endpoint, struct delivery *leader)

@@ -72,20 +72,28 @@ NOINLINE void thread_spill(struct thread *thread)
     give_back(thread, THREAD_BATCH);
 }
 
+void thread_begin(struct thread *thread)
+{
+    thread->user = lock_user_create();
+}
+
+void thread_end(struct thread *thread)
+{
+    give_back(thread, thread->cached);
+    lock_user_destroy(thread->user);
+}
+
 static void thread_init(void *block)
 {
-    struct thread *thread = block;
-    thread->user = lock_user_create();
+    thread_begin(block);
     atomic_fetch_add(&thread_count, 1);
 }
 
 static void thread_fini(void *block)
 {
-    struct thread *thread = block;
     if (abandoned)
         return;
-    give_back(thread, thread->cached);
-    lock_user_destroy(thread->user);
+    thread_end(block);
     atomic_fetch_sub(&thread_count, 1);
 }
 

@@ -13,7 +13,7 @@
 
 struct thread {
     lock_user user;
-    bool in_notifier;
+    bool in_notifier, is_helper;
     unsigned idle_tests;
     uint32_t bell_setting; /* that of the last sleep */
     struct wait_habit habit;
@@ -56,6 +56,10 @@ static ALWAYS_INLINE struct thread *thread_find(void)
 {
     return frond_tsd_get(atomic_load_explicit(&thread_key, memory_order_acquire));
 }
+
+/* For a helper, whose zeroed struct is its own: it is not counted among the program's threads. */
+void thread_begin(struct thread *thread);
+void thread_end(struct thread *thread);
 
 COLD int thread_enrol(struct thread **thread);
 

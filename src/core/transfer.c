@@ -1,5 +1,6 @@
 #include "core/transfer.h"
 
+#include "core/landing.h"
 #include "core/receive.h"
 
 /* The most that is copied at once, since the lock is held meanwhile. */
@@ -12,7 +13,7 @@
 #define SILENCE         (100 * MICROSECOND)
 #define CROWDED_SILENCE (5 * MILLISECOND)
 
-static void end(struct endpoint *endpoint, frond_request *request)
+void transfer_end(struct endpoint *endpoint, frond_request *request)
 {
     list_remove(&request->receive.following);
     ranking_remove(&request->receive.pulling);
@@ -24,6 +25,12 @@ static void blame_peer(const struct endpoint *endpoint, frond_request *request)
 {
     request->status.error = departure_error(endpoint);
     request->cause = departure_cause(endpoint, request->receive.peer->rank);
+}
+
+void transfer_fail(struct endpoint *endpoint, frond_request *request)
+{
+    blame_peer(endpoint, request);
+    transfer_end(endpoint, request);
 }
 
 static bool follow(struct endpoint *endpoint, frond_request *request)
@@ -43,7 +50,7 @@ static bool follow(struct endpoint *endpoint, frond_request *request)
     }
     struct peer *peer = receive->peer;
     peer->transport->ops->release(peer->transport, receive->hold);
-    end(endpoint, request);
+    transfer_end(endpoint, request);
     peer_owe_credit(endpoint, peer, SHARED_CHARGE);
     return true;
 }
@@ -65,7 +72,7 @@ static void finish_offer(struct endpoint *endpoint, frond_request *request)
     uint32_t ticket = (uint32_t)request->entry.tag;
     table_take(&peer->accepted, 0, ticket);
     peer_tell(endpoint, peer, control_header(KIND_FINISH, ticket, 0));
-    end(endpoint, request);
+    transfer_end(endpoint, request);
 }
 
 static void ask_for_stream(struct endpoint *endpoint, const frond_request *request)
@@ -92,8 +99,7 @@ static void pull(struct endpoint *endpoint, frond_request *request)
         finish_offer(endpoint, request);
 }
 
-static void accept_offer(struct endpoint *endpoint, frond_request *request,
-                         const struct offer *offer)
+void transfer_accept(struct endpoint *endpoint, frond_request *request, const struct offer *offer)
 {
     struct receive *receive = &request->receive;
     request->entry = (struct table_entry){.tag = offer->ticket};
@@ -108,7 +114,7 @@ static void accept_offer(struct endpoint *endpoint, frond_request *request,
         pull(endpoint, request);
     } else {
         ask_for_stream(endpoint, request);
-        receive->accepted_at = offer->address ? clock_now() : 0;
+        receive->accepted_at = offer->address ? endpoint->clock() : 0;
         receive->patience = (endpoint->host.crowded ? CROWDED_SILENCE : SILENCE) +
                             (offer->gathers ? stream_patience(request->status.size) : 0);
     }
@@ -126,14 +132,26 @@ void transfer_start(struct endpoint *endpoint, frond_request *request,
     endpoint->transfers++;
     if (message->kind != KIND_OFFER) {
         start_following(endpoint, request, message);
+    } else if (message_landing(message)) {
+        landing_match(endpoint, message_landing(message), request);
     } else if (endpoint_state_of(endpoint, message->peer->rank) < FROND_RANK_DONE) {
-        accept_offer(endpoint, request, &message->offer);
+        transfer_accept(endpoint, request, &message->offer);
     } else {
-        blame_peer(endpoint, request);
-        end(endpoint, request);
+        transfer_fail(endpoint, request);
     }
     /* A thread that is already asleep does not know that there is now something to wake up for. */
     doorbell_ring(endpoint->doorbell);
+}
+
+void transfer_fill(const struct receive *receive, size_t offset, const void *data, size_t size)
+{
+    if (offset >= receive->back)
+        return;
+    size = min_size(size, receive->back - offset);
+    if (receive->back >= UNCACHED)
+        copy_past_cache(receive->buffer + offset, data, size);
+    else
+        copy_bytes(receive->buffer + offset, data, size);
 }
 
 void transfer_take_chunk(struct endpoint *endpoint, struct peer *peer, const frond_arrival *chunk)
@@ -142,28 +160,24 @@ void transfer_take_chunk(struct endpoint *endpoint, struct peer *peer, const fro
     struct table_entry *entry = *table_find(&peer->accepted, 0, header_ticket(chunk->header));
     struct receive *receive = entry ? &request_of(entry)->receive : NULL;
     if (receive && header_value(chunk->header) == receive->front) {
-        size_t size = min_size(chunk->size, receive->back - receive->front);
-        if (receive->back >= UNCACHED)
-            copy_past_cache(receive->buffer + receive->front, chunk->data, size);
-        else
-            copy_bytes(receive->buffer + receive->front, chunk->data, size);
-        receive->front += size;
+        transfer_fill(receive, receive->front, chunk->data, chunk->size);
+        receive->front = min_size(receive->front + chunk->size, receive->back);
         if (receive->front == receive->back)
             finish_offer(endpoint, request_of(entry));
     }
     peer_owe_window(endpoint, peer, chunk_charge(chunk->size));
     if (endpoint->pullers.first)
-        peer->last_chunk_at = clock_now();
+        peer->last_chunk_at = endpoint->clock();
 }
 
-static bool is_time_to_pull(const struct receive *receive)
+static bool is_time_to_pull(const struct endpoint *endpoint, const struct receive *receive)
 {
     if (!receive->patience)
         return true;
     uint64_t heard_at = receive->peer->last_chunk_at > receive->accepted_at
                             ? receive->peer->last_chunk_at
                             : receive->accepted_at;
-    return clock_now() - heard_at >= receive->patience;
+    return endpoint->clock() - heard_at >= receive->patience;
 }
 
 bool transfer_advance(struct endpoint *endpoint)
@@ -177,7 +191,7 @@ bool transfer_advance(struct endpoint *endpoint)
     if (!endpoint->pullers.first)
         return advanced;
     frond_request *request = CONTAINER_OF(endpoint->pullers.first, frond_request, receive.pulling);
-    if (!is_time_to_pull(&request->receive))
+    if (!is_time_to_pull(endpoint, &request->receive))
         return advanced;
     pull(endpoint, request);
     return true;
@@ -187,7 +201,6 @@ void transfer_fail_all(struct endpoint *endpoint, struct peer *peer)
 {
     for (struct table_entry *next, *entry = table_drain(&peer->accepted); entry; entry = next) {
         next = entry->next;
-        blame_peer(endpoint, request_of(entry));
-        end(endpoint, request_of(entry));
+        transfer_fail(endpoint, request_of(entry));
     }
 }

@@ -13,6 +13,15 @@
 void transfer_start(struct endpoint *endpoint, frond_request *request,
                     const struct message *message);
 
+/* For a started transfer whose payload was to come from a relay: it must now be asked for, or it is
+ * all there, or its sender has gone. */
+void transfer_accept(struct endpoint *endpoint, frond_request *request, const struct offer *offer);
+void transfer_end(struct endpoint *endpoint, frond_request *request);
+void transfer_fail(struct endpoint *endpoint, frond_request *request);
+
+/* Copies as much of a part of the payload as the receive's buffer has a place for. */
+void transfer_fill(const struct receive *receive, size_t offset, const void *data, size_t size);
+
 void transfer_take_chunk(struct endpoint *endpoint, struct peer *peer, const frond_arrival *chunk);
 
 /* Copies a piece for a follower and for a puller, and returns whether it could. */

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "boot/boot.h"
 #include "core/endpoint.h"
+#include "mcast/relay.h"
 #include "transport/self/self.h"
 #include "transport/shm/shm.h"
 #include "transport/ucx/ucx.h"
@@ -45,6 +46,7 @@ void catalog_declare_settings(struct settings *settings)
     settings_declare(settings, boot_settings);
     settings_declare(settings, selection_settings);
     settings_declare(settings, endpoint_settings);
+    settings_declare(settings, mcast_settings);
     for (size_t i = 0; catalog_transports[i]; i++)
         settings_declare(settings, catalog_transports[i]->settings);
 }

@@ -2,9 +2,11 @@
 #include "base/options.h"
 #include "boot/given.h"
 #include "core/comm.h"
+#include "core/helper.h"
 #include "core/shutdown.h"
 #include "job/catalog.h"
 #include "job/greeting.h"
+#include "job/network.h"
 #include "job/transports.h"
 
 #include <frond/job.h>
@@ -27,8 +29,10 @@ static void abandon_in_child(void)
     if (!joined || threads_are_abandoned())
         return;
     threads_abandon();
-    if (job.endpoint)
+    if (job.endpoint) {
+        helpers_abandon(job.endpoint);
         routes_abandon(&job.endpoint->routes);
+    }
     if (job.boot)
         job.boot->ops->abandon(job.boot);
 }
@@ -122,6 +126,8 @@ static int join(const frond_init_opts *options)
                                 job.boot->transport, &job.endpoint->logger);
     if (!error)
         error = endpoint_start(job.endpoint);
+    if (!error)
+        error = network_join(job.endpoint, &settings);
     /* Either every rank has joined, or none has. */
     if (!error)
         error = exchange(job.boot, NULL, 0, NULL);

@@ -10,18 +10,43 @@
 #include <frond/mcast.h>
 #include <stdlib.h>
 
-int mcast_post(struct thread *thread, frond_request *request, const struct send_order *order)
+int mcast_post(struct thread *thread, frond_request *request, struct send_order *order)
 {
+    uint32_t usual = atomic_load_explicit(&order->comm->default_tree, memory_order_relaxed);
+    if (order->tree == FROND_TREE_AUTO && usual) {
+        order->tree = (frond_tree)(usual & 0xff);
+        order->radix = order->radix ? order->radix : usual >> 8;
+    }
     if (!order->priorities)
         return send_post(thread, request, order);
     uint32_t *turns = NULL;
     int error = turns_by_priority(order->dests, order->priorities, order->count, &turns);
     if (error)
         return error;
-    struct send_order planned = *order;
-    planned.turns = turns;
-    error = send_post(thread, request, &planned);
+    order->turns = turns;
+    error = send_post(thread, request, order);
     free(turns);
+    return error;
+}
+
+static int check_tree(frond_tree tree, int radix)
+{
+    if ((unsigned)tree > FROND_TREE_TWO_TREE)
+        return FAIL(FROND_ERR_ARG, "%d is not a FROND_TREE_* value", (int)tree);
+    if (radix && (radix < 2 || radix > FROND_RADIX_MAX))
+        return FAIL(FROND_ERR_ARG, "radix %d is neither 0 nor from 2 to %d", radix,
+                    FROND_RADIX_MAX);
+    return FROND_OK;
+}
+
+int frond_mcast_set_default_tree(frond_comm *comm, frond_tree tree, int radix)
+{
+    struct thread *thread = NULL;
+    int error = comm_enter(comm, CALL_NONBLOCKING, &thread);
+    if (!error)
+        error = check_tree(tree, radix);
+    if (!error)
+        comm->default_tree = tree == FROND_TREE_AUTO ? 0 : (uint32_t)tree | (uint32_t)radix << 8;
     return error;
 }
 
@@ -49,6 +74,10 @@ static int post(struct thread *thread, frond_request *request, enum ownership ow
     order->priorities = options.priorities;
     order->tags = options.tags;
     order->results = options.results;
+    order->tree = options.tree;
+    order->radix = (unsigned)options.radix;
+    if (!error)
+        error = check_tree(options.tree, options.radix);
     if (!error)
         error = check_buffer(order->buffer, order->size);
     if (!error)

@@ -127,11 +127,17 @@ static bool all_are_done(const struct segment *segment)
     return true;
 }
 
+/* In a job of several hosts, a rank that is done still passes on news, so its end matters. */
+static bool can_die(const struct segment *segment, frond_rank_state state)
+{
+    return state < (segment->has_other_hosts ? FROND_RANK_DEAD : FROND_RANK_DONE);
+}
+
 void segment_announce(const struct segment *segment, int member, frond_rank_state state)
 {
     unsigned char old = (unsigned char)segment_state(segment, member);
     do {
-        if (old >= state || old == FROND_RANK_DONE)
+        if (old >= state || !can_die(segment, old))
             return;
     } while (
         !atomic_compare_exchange_weak(&segment->board->states[member], &old, (unsigned char)state));
@@ -153,7 +159,7 @@ void segment_call_roll(const struct segment *segment)
         return;
     for (int member = 0; member < segment->members; member++) {
         struct flock lock = life_lock(member);
-        if (member != segment->me && segment_state(segment, member) < FROND_RANK_DONE &&
+        if (member != segment->me && can_die(segment, segment_state(segment, member)) &&
             !fcntl(segment->descriptor, F_GETLK, &lock) && lock.l_type == F_UNLCK)
             segment_announce(segment, member, FROND_RANK_DEAD);
     }

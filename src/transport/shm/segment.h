@@ -27,6 +27,7 @@ struct station {
 struct segment {
     /* Set by the caller of segment_attach. Sizes are multiples of 4 KiB. */
     int members, me;
+    bool has_other_hosts;
     size_t ring_size, heaps_size;
 
     int descriptor;

@@ -68,6 +68,7 @@ static int find_members(struct shm *shm)
         shm->links[member] = (struct link){.member = member, .rank = rank};
         shm->link_of_rank[rank] = &shm->links[member];
     }
+    shm->segment.has_other_hosts = shm->segment.members < host->size;
     shm->segment.me = shm->link_of_rank[host->rank]->member;
     return FROND_OK;
 }

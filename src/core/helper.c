@@ -1,0 +1,211 @@
+#include "core/helper.h"
+
+#include "base/descriptor.h"
+#include "base/error.h"
+#include "core/progress.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+
+/* The program attends to the rank while it polls this many times in ATTENTION_SPAN. */
+enum { ATTENTIVE_POLLS = 8 };
+#define ATTENTION_SPAN (400 * MICROSECOND)
+
+#define STANDBY     MILLISECOND
+#define LONGEST_NAP (2 * MILLISECOND) /* for a network that has no descriptor */
+
+struct helper {
+    struct helpers *helpers;
+    void (*sleep)(struct helper *helper, uint64_t idle);
+    struct thread thread;
+    pthread_t id;
+};
+
+struct helpers {
+    struct endpoint *endpoint;
+    struct helper helper[2];
+    size_t count;
+    struct pollfd watched[2]; /* an eventfd, and the network's descriptor or -1 */
+    struct frond_doorbell standby;
+    atomic_bool stopping;
+    _Atomic uint64_t attended_at;
+    /* Guarded by the endpoint's lock. */
+    bool is_watching;
+    unsigned polls;
+    uint64_t counted_at;
+};
+
+static bool is_stopping(void *helpers)
+{
+    return ((struct helpers *)helpers)->stopping;
+}
+
+static void watch_doorbell(struct helper *helper, uint64_t idle)
+{
+    progress_doze(helper->helpers->endpoint, &helper->thread, idle, is_stopping, helper->helpers);
+}
+
+static void watch_network(struct helper *helper, uint64_t idle)
+{
+    struct helpers *helpers = helper->helpers;
+    endpoint_lock(helpers->endpoint, &helper->thread);
+    helpers->is_watching = false;
+    uint64_t timeout = progress_arm(helpers->endpoint, idle);
+    helpers->is_watching = timeout != 0;
+    endpoint_unlock(helpers->endpoint, &helper->thread);
+    if (!timeout)
+        return;
+    if (helpers->watched[1].fd < 0)
+        timeout = min_size(timeout, progress_nap(idle, LONGEST_NAP));
+    struct timespec limit = {(time_t)(timeout / SECOND), (long)(timeout % SECOND)};
+    if (ppoll(helpers->watched, COUNT_OF(helpers->watched), &limit, NULL) > 0 &&
+        helpers->watched[0].revents)
+        eventfd_read(helpers->watched[0].fd, &(eventfd_t){0});
+}
+
+/* Returns whether it had to. */
+static bool stand_by(struct helpers *helpers)
+{
+    if (clock_now() - ATTENTION_SPAN > helpers->attended_at)
+        return false;
+    uint32_t setting = doorbell_set(&helpers->standby);
+    if (helpers->attended_at && !helpers->stopping)
+        doorbell_sleep(&helpers->standby, setting, STANDBY);
+    return true;
+}
+
+static bool work(struct helper *helper)
+{
+    struct helpers *helpers = helper->helpers;
+    endpoint_lock(helpers->endpoint, &helper->thread);
+    helpers->is_watching &= helper->sleep != watch_network;
+    bool moved = progress_locked(helpers->endpoint);
+    endpoint_unlock(helpers->endpoint, &helper->thread);
+    return moved;
+}
+
+static void *run(void *arg)
+{
+    struct helper *helper = arg;
+    pthread_setname_np(pthread_self(), "frond-helper");
+    thread_begin(&helper->thread);
+    for (uint64_t busy_at = clock_now(); !helper->helpers->stopping;) {
+        if (stand_by(helper->helpers) || work(helper))
+            busy_at = clock_now();
+        else
+            helper->sleep(helper, clock_now() - busy_at);
+    }
+    thread_end(&helper->thread);
+    return NULL;
+}
+
+/* The program's signals are not ours to take. */
+static int spawn(struct helpers *helpers, void (*sleep)(struct helper *, uint64_t))
+{
+    struct helper *helper = &helpers->helper[helpers->count];
+    *helper = (struct helper){helpers, sleep, {.is_helper = true}};
+    sigset_t all;
+    sigset_t old;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &old);
+    int failure = pthread_create(&helper->id, NULL, run, helper);
+    pthread_sigmask(SIG_SETMASK, &old, NULL);
+    errno = failure;
+    if (failure)
+        return FAIL_ERRNO("starting a helper thread");
+    helpers->count++;
+    return FROND_OK;
+}
+
+static bool has_company(const struct endpoint *endpoint)
+{
+    for (int rank = 0; rank < endpoint->host.size; rank++)
+        if (rank != endpoint->host.rank && !endpoint_is_remote(endpoint, rank))
+            return true;
+    return false;
+}
+
+static int find_descriptor(const struct routes *routes)
+{
+    for (size_t i = 0; i < routes->count; i++)
+        if (routes->transports[i]->ops->descriptor)
+            return routes->transports[i]->ops->descriptor(routes->transports[i]);
+    return -1;
+}
+
+int helpers_start(struct endpoint *endpoint)
+{
+    int alarm = descriptor_lift(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+    if (alarm < 0)
+        return FAIL_ERRNO("eventfd");
+    struct helpers *helpers = malloc(sizeof *helpers);
+    if (!helpers) {
+        close(alarm);
+        return FAIL_NOMEM("the helper threads");
+    }
+    *helpers = (struct helpers){
+        endpoint, .watched = {{alarm, POLLIN}, {find_descriptor(&endpoint->routes), POLLIN}}};
+    endpoint->helpers = helpers;
+    int error = spawn(helpers, watch_network);
+    return error || !has_company(endpoint) ? error : spawn(helpers, watch_doorbell);
+}
+
+void helpers_stop(struct endpoint *endpoint)
+{
+    struct helpers *helpers = endpoint->helpers;
+    if (!helpers || atomic_exchange(&helpers->stopping, true))
+        return;
+    eventfd_write(helpers->watched[0].fd, 1);
+    doorbell_ring(&helpers->standby);
+    doorbell_ring(endpoint->doorbell);
+    for (size_t i = 0; i < helpers->count; i++)
+        pthread_join(helpers->helper[i].id, NULL);
+}
+
+void helpers_destroy(struct endpoint *endpoint)
+{
+    helpers_stop(endpoint);
+    helpers_abandon(endpoint);
+    free(endpoint->helpers);
+    endpoint->helpers = NULL;
+}
+
+void helpers_abandon(struct endpoint *endpoint)
+{
+    if (endpoint->helpers)
+        close(endpoint->helpers->watched[0].fd);
+}
+
+void helpers_call(struct endpoint *endpoint)
+{
+    if (endpoint->helpers && atomic_exchange(&endpoint->helpers->attended_at, 0))
+        doorbell_ring(&endpoint->helpers->standby);
+}
+
+void helpers_alert(struct endpoint *endpoint)
+{
+    struct helpers *helpers = endpoint->helpers;
+    if (!helpers || !helpers->is_watching)
+        return;
+    helpers->is_watching = false;
+    eventfd_write(helpers->watched[0].fd, 1);
+}
+
+void helpers_note_poll(struct endpoint *endpoint, bool moved)
+{
+    struct helpers *helpers = endpoint->helpers;
+    if (!helpers)
+        return;
+    if (!endpoint->holder->is_helper && ++helpers->polls % ATTENTIVE_POLLS == 0) {
+        uint64_t now = clock_now();
+        if (now - helpers->counted_at < ATTENTION_SPAN)
+            atomic_store_explicit(&helpers->attended_at, now, memory_order_relaxed);
+        helpers->counted_at = now;
+    }
+    /* A poll that took the network's event, and left work over, may be its thread's last. */
+    if (moved)
+        helpers_alert(endpoint);
+}

@@ -1,0 +1,243 @@
+#include "mcast/spread.h"
+
+#include "mcast/forward.h"
+#include "mcast/layout.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+enum {
+    /* A smaller message for which there is no credit is offered directly. A landing would cost its
+     * receiver more than an offer does, and save the root's link nothing. */
+    UNPAID_MIN = 1024,
+    /* How many windows of data a root has in its trees at once, which bounds what it asks of the
+     * relays' memory. An urgent multicast may take as many again. */
+    LOAD_WINDOWS = 4
+};
+
+struct spread {
+    frond_request *request;
+    struct ranked in_unstarted;
+    size_t count, load, charge;
+    bool is_started;
+    unsigned parts, open_parts;
+    struct duty *duties[TREE_PARTS_MAX];
+    struct delivery **deliveries;     /* each NULL once it has been sent directly */
+    uint32_t *places[TREE_PARTS_MAX]; /* for each stop, that of its delivery */
+    struct stop stops[];              /* for each part in turn */
+};
+
+static struct spread *create(size_t capacity)
+{
+    size_t stops = TREE_PARTS_MAX * capacity;
+    struct spread *spread =
+        malloc(sizeof *spread + stops * (sizeof(struct stop) + sizeof(uint32_t)) +
+               capacity * sizeof(void *));
+    if (!spread)
+        return NULL;
+    *spread = (struct spread){.deliveries = (void *)(spread->stops + stops)};
+    for (size_t part = 0; part < TREE_PARTS_MAX; part++)
+        spread->places[part] =
+            (uint32_t *)(void *)(spread->deliveries + capacity) + part * capacity;
+    return spread;
+}
+
+static void take(struct spread *spread, struct delivery *delivery, size_t size)
+{
+    struct peer *peer = delivery->peer;
+    bool is_prepaid =
+        size <= min_size(WHOLE_MAX, peer->copy_limit) && peer->credit >= eager_charge(size);
+    if (!is_prepaid && size < UNPAID_MIN)
+        return;
+    if (is_prepaid)
+        peer->credit -= eager_charge(size);
+    delivery->form = is_prepaid ? FORM_PREPAID : FORM_OFFER;
+    delivery->is_relayed = true;
+    spread->deliveries[spread->count++] = delivery;
+}
+
+static void give_back(struct spread *spread, size_t size)
+{
+    for (size_t i = 0; i < spread->count; i++) {
+        struct delivery *delivery = spread->deliveries[i];
+        if (delivery->form == FORM_PREPAID)
+            delivery->peer->credit += eager_charge(size);
+        delivery->form = FORM_ANY;
+        delivery->is_relayed = false;
+    }
+    for (unsigned part = 0; part < spread->parts; part++)
+        free(spread->duties[part]);
+    free(spread);
+}
+
+static struct plan choose_plan(const struct relay *relay, const struct send_order *order,
+                               const struct spread *spread, uint32_t nodes)
+{
+    struct plan asked = relay->wish;
+    if (order->tree != FROND_TREE_AUTO)
+        asked.tree.kind = order->tree;
+    if (order->tree != FROND_TREE_AUTO || order->radix)
+        asked.tree.radix = order->radix;
+    size_t max_fragment = spread->deliveries[0]->peer->transport->max_fragment;
+    struct workload workload = {order->size, nodes, spread->count * sizeof(struct stop),
+                                order->size <= WHOLE_MAX, max_fragment};
+    asked.chunk = min_size(asked.chunk, max_fragment);
+    return model_complete(asked, &relay->endpoint->network, &workload);
+}
+
+static bool create_duties(const struct relay *relay, const struct send_order *order,
+                          struct spread *spread, struct layout *layout, struct plan plan)
+{
+    size_t size = order->size;
+    spread->parts = tree_parts(plan.tree);
+    for (unsigned part = 0; part < spread->parts; part++) {
+        struct stop *stops = spread->stops + part * spread->count;
+        layout_write(layout, plan.tree, part, stops, spread->places[part]);
+        struct route route = {size,
+                              size * part / spread->parts,
+                              size * (part + 1) / spread->parts,
+                              (uint32_t)relay->endpoint->host.rank,
+                              (uint32_t)order->comm->rank,
+                              (uint32_t)spread->count,
+                              size <= WHOLE_MAX ? 0 : (uint32_t)plan.chunk};
+        spread->duties[part] = duty_create(&route, stops, 0);
+        if (!spread->duties[part])
+            return false;
+        spread->load += min_size(route.end - route.begin, relay->window);
+    }
+    return true;
+}
+
+/* False if the deliveries had better go directly, or there is no memory. */
+static bool plan_trees(const struct relay *relay, const struct send_order *order,
+                       struct spread *spread)
+{
+    struct layout *layout = spread->count > 1
+                                ? layout_create(relay->endpoint, spread->deliveries, spread->count)
+                                : NULL;
+    if (!layout)
+        return false;
+    struct plan plan = choose_plan(relay, order, spread, layout_nodes(layout));
+    /* That would be a loop of eager sends, and an acknowledgement for each. */
+    bool is_pointless = plan.tree.kind == FROND_TREE_FLAT && order->size <= WHOLE_MAX &&
+                        layout_nodes(layout) > spread->count;
+    bool is_planned = !is_pointless && create_duties(relay, order, spread, layout, plan);
+    free(layout);
+    return is_planned;
+}
+
+/* A loop of sends would have completed at once, so this does too, if the budget has room. */
+static void copy_if_prepaid(struct relay *relay, struct spread *spread, size_t size)
+{
+    for (size_t i = 0; i < spread->count; i++)
+        if (spread->deliveries[i]->form != FORM_PREPAID)
+            return;
+    size_t charge =
+        size + 1024 + spread->count * (sizeof(struct delivery) + 3 * sizeof(struct stop));
+    /* Half is left for the duties that others give this rank. */
+    if (relay->used + charge > relay->budget / 2 ||
+        !send_copy_out(relay->endpoint, spread->deliveries, spread->count))
+        return;
+    spread->charge = charge;
+    relay->used += charge;
+}
+
+static void start(struct relay *relay, struct spread *spread)
+{
+    int priority = spread->in_unstarted.priority;
+    if (relay->load == 0 || priority < relay->lowest_started)
+        relay->lowest_started = priority;
+    ranking_remove(&spread->in_unstarted);
+    spread->is_started = true;
+    relay->load += spread->load;
+    for (unsigned part = 0; part < spread->parts; part++) {
+        struct duty *duty = spread->duties[part];
+        if (!duty)
+            continue;
+        duty->front = duty->route.end;
+        for (uint32_t i = 0; i < duty->branch_count; i++)
+            forward_queue(relay, &duty->branches[i]);
+    }
+}
+
+static void start_next(struct relay *relay)
+{
+    size_t most = LOAD_WINDOWS * relay->window;
+    for (struct ranked *next;
+         (next = relay->unstarted.first) &&
+         relay->load < (next->priority > relay->lowest_started ? 2 * most : most);)
+        start(relay, CONTAINER_OF(next, struct spread, in_unstarted));
+}
+
+static void begin(struct relay *relay, struct spread *spread)
+{
+    struct duty *duties[TREE_PARTS_MAX];
+    unsigned parts = spread->open_parts = spread->parts;
+    int priority = INT_MIN;
+    spread->request = spread->deliveries[0]->request;
+    send_hold(spread->request);
+    relay->spreads++;
+    for (unsigned part = 0; part < parts; part++) {
+        struct duty *duty = duties[part] = spread->duties[part];
+        duty->spread = spread;
+        duty->part = part;
+        duty->fresh = spread->request->send.buffer;
+        duty_begin(relay, duty);
+        for (uint32_t i = 0; i < duty->branch_count; i++)
+            priority =
+                duty->branches[i].priority > priority ? duty->branches[i].priority : priority;
+    }
+    if (spread->request->status.size > WHOLE_MAX)
+        ranking_add(&relay->unstarted, &spread->in_unstarted, priority);
+    start_next(relay);
+    for (unsigned part = 0; part < parts; part++)
+        duty_settle(relay, duties[part]);
+}
+
+void spread_launch(struct relay *relay, frond_request *request, const struct send_order *order)
+{
+    struct spread *spread = create(order->count);
+    if (!spread)
+        return;
+    for (size_t i = 0; i < order->count; i++) {
+        struct delivery *delivery = &request->send.deliveries[i];
+        if (delivery->peer->is_remote &&
+            endpoint_state_of(relay->endpoint, delivery->peer->rank) == FROND_RANK_ACTIVE)
+            take(spread, delivery, order->size);
+    }
+    if (!plan_trees(relay, order, spread)) {
+        give_back(spread, order->size);
+        return;
+    }
+    copy_if_prepaid(relay, spread, order->size);
+    begin(relay, spread);
+    forward_pump(relay);
+}
+
+void spread_resend(struct relay *relay, struct spread *spread, unsigned part, uint32_t first,
+                   uint32_t count)
+{
+    for (uint32_t stop = first; stop < first + count; stop++) {
+        struct delivery **delivery = &spread->deliveries[spread->places[part][stop]];
+        if (*delivery)
+            send_directly(relay->endpoint, *delivery);
+        *delivery = NULL;
+    }
+}
+
+void spread_end_part(struct relay *relay, struct spread *spread, unsigned part)
+{
+    spread->duties[part] = NULL;
+    if (--spread->open_parts)
+        return;
+    for (size_t i = 0; i < spread->count; i++)
+        if (spread->deliveries[i])
+            send_end_relayed(relay->endpoint, spread->deliveries[i]);
+    send_release(relay->endpoint, spread->request);
+    ranking_remove(&spread->in_unstarted);
+    relay->load -= spread->is_started ? spread->load : 0;
+    relay->used -= spread->charge;
+    relay->spreads--;
+    free(spread);
+    start_next(relay);
+}
