@@ -14,6 +14,7 @@ libuv1-dev      all                   pkg-config libuv
 libjansson-dev  all                   pkg-config jansson
 zlib1g-dev      all                   pkg-config zlib
 libpmix-dev     build,test,bench,lint pkg-config pmix
+libucx-dev      build,test,bench,lint pkg-config ucx
 libopenblas-dev demo,test,bench,lint  pkg-config openblas
 liblapacke-dev  demo,test,bench,lint  pkg-config lapacke
 libcmocka-dev   test,lint             pkg-config cmocka

@@ -28,6 +28,7 @@ endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/Modules.cmake)
 add_subdirectory(boot/pmix_module)
+add_subdirectory(transport/ucx/module)
 
 install(TARGETS frond)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/frond TYPE INCLUDE)

@@ -1,5 +1,6 @@
 add_library(transport_conformance STATIC conformance/host.c conformance/run.c
-            conformance/messages.c conformance/memory.c conformance/peers.c)
+            conformance/messages.c conformance/memory.c conformance/peers.c
+            conformance/network.c)
 target_link_libraries(transport_conformance PUBLIC test_support PRIVATE PkgConfig::CMOCKA)
 
 frond_test(transport_catalog SOURCES catalog.c LIBRARIES transport_conformance frond_internal)
@@ -7,3 +8,14 @@ frond_test(transport_self SOURCES self.c LIBRARIES frond_internal)
 target_link_options(test_transport_self PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc)
 frond_test(transport_shm SOURCES shm.c LIBRARIES test_support frond_internal)
+
+frond_test(transport_ucx_order LIBRARIES frond_internal
+           SOURCES ucx_order.c ${PROJECT_SOURCE_DIR}/src/transport/ucx/module/order.c)
+if(TARGET transport-ucx)
+  frond_test(transport_ucx SOURCES ucx.c LIBRARIES transport_conformance frond_internal)
+  add_dependencies(test_transport_ucx transport-ucx)
+  # Deaths, refusals and closing are all in there, and none may make UCX complain.
+  set_tests_properties(transport_ucx PROPERTIES FAIL_REGULAR_EXPRESSION "UCX +(WARN|ERROR)")
+else()
+  message(STATUS "The ucx transport is not tested: its module is not built")
+endif()

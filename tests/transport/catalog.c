@@ -1,4 +1,4 @@
-/* Every transport of this build passes the conformance suite, with its defaults and with each of
+/* Each transport within a host passes the conformance suite, with its defaults and with each of
  * its numbers at the minimum. */
 #include "job/catalog.h"
 #include "base/doorbell.h"

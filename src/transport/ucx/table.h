@@ -8,13 +8,15 @@
 
 #define UCX_MODULE_NAME    "transport-ucx"
 #define UCX_TRANSPORT_NAME "ucx"
+#define UCX_SUMMARY        "ranks on other hosts, through UCX: TCP, InfiniBand and RoCE"
 #define UCX_PRIORITY       30
+
+typedef __attribute__((format(printf, 1, 2))) void ucx_describer(const char *format, ...);
 
 struct ucx_options {
     size_t window;
     uint64_t connect_seconds;
-    /* The library's frond_error_describe, which a module cannot link to. */
-    __attribute__((format(printf, 1, 2))) void (*describe)(const char *format, ...);
+    ucx_describer *describe; /* the library's frond_error_describe, which a module cannot link to */
 };
 
 struct ucx_address {

@@ -4,6 +4,7 @@
 #include "boot/boot.h"
 #include "transport/ucx/table.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,9 +17,10 @@ static const frond_setting settings[] = {
                 "The most bulk data in flight to one peer, and so the most that an urgent message "
                 "waits behind. Raise it if a link's rate times its round trip is more.",
                 .must_agree = true},
-    [CONNECT_TIMEOUT] = {"ucx_connect_timeout", FROND_SETTING_COUNT, "20", 1, 86400,
-                         "Seconds after which a peer whose host does not answer a connection "
-                         "counts as dead."},
+    [CONNECT_TIMEOUT] =
+        {"ucx_connect_timeout", FROND_SETTING_COUNT, "15", 1, 120,
+         "Seconds to keep trying a TCP connection that the peer's host does not answer, before the "
+         "peer counts as dead. It is rounded up to the kernel's next try."},
     {0},
 };
 
@@ -28,6 +30,25 @@ const struct module ucx_module = {
     .library = "UCX",
     .package = "libucx-dev",
 };
+
+/* As it is loaded, UCX takes these signals and the thread's signal stack. The program gets them
+ * back, unless a variable asks for UCX's handlers. If MPI loaded UCX earlier, nothing changes. */
+static int load(const struct module_header **header)
+{
+    static const int taken[] = {SIGILL, SIGSEGV, SIGBUS, SIGFPE, SIGHUP};
+    struct sigaction actions[COUNT_OF(taken)];
+    stack_t stack;
+    for (size_t i = 0; i < COUNT_OF(taken); i++)
+        sigaction(taken[i], NULL, &actions[i]);
+    sigaltstack(NULL, &stack);
+    int error = module_load(&ucx_module, header);
+    for (size_t i = 0; i < COUNT_OF(taken); i++)
+        if (!getenv(taken[i] == SIGHUP ? "UCX_DEBUG_SIGNO" : "UCX_HANDLE_ERRORS"))
+            sigaction(taken[i], &actions[i], NULL);
+    if (!getenv("UCX_HANDLE_ERRORS"))
+        sigaltstack(&stack, NULL);
+    return error;
+}
 
 /* Every rank says why it cannot use UCX, or nothing. */
 static int learn_cause(const frond_transport_host *host, int culprit, bool failed)
@@ -108,7 +129,7 @@ static int ucx_open(const frond_transport_host *host, const uint64_t *values,
     const struct module_header *header = NULL;
     frond_transport *transport = NULL;
     struct ucx_address address = {0};
-    int error = module_load(&ucx_module, &header);
+    int error = load(&header);
     const struct ucx_table *table = (const struct ucx_table *)header;
     if (!error)
         error = table->create(host, &options, &transport, &address);
@@ -124,7 +145,7 @@ static int ucx_open(const frond_transport_host *host, const uint64_t *values,
 
 const frond_transport_ops ucx_transport = {
     .name = UCX_TRANSPORT_NAME,
-    .summary = "ranks on other hosts, through UCX: TCP, InfiniBand and RoCE",
+    .summary = UCX_SUMMARY,
     .priority = UCX_PRIORITY,
     .settings = settings,
     .open = ucx_open,

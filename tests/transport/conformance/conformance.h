@@ -20,6 +20,10 @@ struct subject {
      * and tell whether it has rung since. */
     void (*set_doorbell)(struct frond_doorbell *doorbell);
     bool (*has_rung)(struct frond_doorbell *doorbell);
+    /* Whether it is a network. Each rank is then a host of its own. */
+    bool network;
+    /* More tests, written with host.h, to run after the suite's. May be NULL. */
+    const struct conformance_test *own_tests;
 };
 
 /* Returns how many tests failed. */

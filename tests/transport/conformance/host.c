@@ -4,6 +4,7 @@
 #include "support/usage.h"
 
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -69,12 +70,12 @@ static void peer_changed(void *core, int peer, frond_rank_state state)
     CHECK(state > link->state);
     link->state = state;
     link->received_at_change = link->received;
+    snprintf(link->cause, sizeof link->cause, "%s", frond_error_detail());
 }
 
 void host_prepare(const struct subject *tested)
 {
     subject = tested;
-    ops = tested->ops;
     if (!exchanged)
         exchanged = mmap(NULL, EXCHANGE_MAX * RANKS, PROT_READ | PROT_WRITE,
                          MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -83,7 +84,7 @@ void host_prepare(const struct subject *tested)
 
 void host_open(int rank)
 {
-    static const int hosts[RANKS] = {0};
+    static int hosts[RANKS];
     static frond_transport_host host = {.size = RANKS,
                                         .hosts = hosts,
                                         .crowded = true,
@@ -97,8 +98,11 @@ void host_open(int rank)
     scoreboard_join(rank);
     host.rank = rank;
     host.launcher_pid = getppid();
+    for (int peer = 0; peer < RANKS; peer++)
+        hosts[peer] = subject->network ? peer : 0;
     opening = true;
-    CHECK_OK(ops->open(&host, subject->values, &transport));
+    CHECK_OK(subject->ops->open(&host, subject->values, &transport));
+    ops = transport->ops;
     opening = false;
     for (int peer = 0; peer < RANKS; peer++)
         if (ops->reaches(transport, peer))
@@ -110,7 +114,7 @@ void host_open(int rank)
 static void await_finishers(int count)
 {
     flag_raise(FLAG_FINISHED);
-    while (flag_count(FLAG_FINISHED) < count)
+    while (transport && flag_count(FLAG_FINISHED) < count)
         progress();
 }
 
@@ -124,9 +128,16 @@ void meet_polling(void)
 void host_close(int living)
 {
     await_finishers(meetings * RANKS + living);
+    if (transport)
+        host_close_early();
+}
+
+void host_close_early(void)
+{
     if (ops->announce)
         ops->announce(transport, FROND_RANK_DONE);
     ops->close(transport);
+    transport = NULL;
     free(inline_bytes);
 }
 
@@ -224,4 +235,11 @@ void receive_from_each(uint64_t count)
         while (links[peers[i]].received < count)
             progress();
     }
+}
+
+void await_state(int peer, frond_rank_state state)
+{
+    while (links[peer].state < state)
+        progress();
+    CHECK_EQUAL(links[peer].state, state);
 }

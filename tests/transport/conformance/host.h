@@ -25,6 +25,7 @@ extern struct link {
     uint64_t sent, received;
     frond_rank_state state;
     uint64_t received_at_change;
+    char cause[320]; /* the error detail at the last change */
 } links[RANKS];
 
 /* If set, sees each arrival once it is checked, and gives `deliver` its result. */
@@ -46,13 +47,15 @@ struct conformance_test {
     }
 
 /* Each is ended by a row without a name. */
-extern const struct conformance_test message_tests[], memory_tests[], peer_tests[];
+extern const struct conformance_test message_tests[], memory_tests[], peer_tests[], network_tests[];
 
 /* Before the ranks are forked. */
 void host_prepare(const struct subject *tested);
 void host_open(int rank);
 /* Waits for `living` ranks to finish, and closes the transport. */
 void host_close(int living);
+/* Closes it without waiting for the others. */
+void host_close_early(void);
 
 /* A payload's label: its seed, with its size in the low half. */
 uint64_t label_new(size_t size);
@@ -69,6 +72,7 @@ bool poll_once(void);
 void progress(void);
 /* Waits for `count` messages in all from each peer. */
 void receive_from_each(uint64_t count);
+void await_state(int peer, frond_rank_state state);
 /* As `meet`, but makes progress meanwhile. */
 void meet_polling(void);
 

@@ -2,12 +2,15 @@
 #include "support/payload.h"
 #include "transport/conformance/host.h"
 
+#include <string.h>
+
 static void it_describes_itself_within_the_contract(void)
 {
-    CHECK(transport->ops == ops && *ops->name && *ops->summary);
+    CHECK(!strcmp(ops->name, subject->ops->name) && ops->priority == subject->ops->priority);
+    CHECK(*ops->name && *ops->summary);
     CHECK(transport->max_inline >= 32 && transport->max_fragment > 0 && transport->window > 0);
     CHECK(ops->release || !transport->shares_memory);
-    CHECK(ops->announce || (peer_count == 1 && peers[0] == me));
+    CHECK(ops->announce || subject->network || (peer_count == 1 && peers[0] == me));
 }
 
 static void an_idle_transport_has_nothing_to_do(void)

@@ -9,6 +9,16 @@ static const char *unless_it_reaches_others(void)
     return ops->reaches(transport, (me + 1) % RANKS) ? NULL : "it reaches no other rank";
 }
 
+static const char *unless_it_announces(void)
+{
+    return ops->announce ? NULL : "it announces no states";
+}
+
+static const char *if_it_is_a_network(void)
+{
+    return subject->network ? "a network may answer through its descriptor" : NULL;
+}
+
 static const char *unless_it_has_a_doorbell(void)
 {
     return transport->doorbell ? unless_it_reaches_others() : "it has no doorbell";
@@ -67,13 +77,6 @@ static void the_doorbell_rings_when_a_full_link_gains_room(void)
         await_ring();
         RETRY(try_send_inline(1, transport->max_inline));
     }
-}
-
-static void await_state(int peer, frond_rank_state state)
-{
-    while (links[peer].state < state)
-        progress();
-    CHECK_EQUAL(links[peer].state, state);
 }
 
 static void send_burst(int peer)
@@ -180,15 +183,15 @@ static void a_child_that_abandons_the_transport_leaves_the_parents_intact(void)
 }
 
 const struct conformance_test peer_tests[] = {
-    CONFORMANCE_TEST(arm_refuses_while_there_is_something_to_poll, NULL),
+    CONFORMANCE_TEST(arm_refuses_while_there_is_something_to_poll, if_it_is_a_network),
     CONFORMANCE_TEST(the_doorbell_rings_for_an_arrival, unless_it_has_a_doorbell),
     CONFORMANCE_TEST(the_doorbell_rings_when_a_full_link_gains_room, unless_it_has_a_doorbell),
-    CONFORMANCE_TEST(an_announcement_comes_after_the_messages_before_it, unless_it_reaches_others),
-    CONFORMANCE_TEST(an_announcement_waits_behind_a_full_link, unless_it_reaches_others),
-    CONFORMANCE_TEST(a_silent_rank_still_sends_and_receives, unless_it_reaches_others),
-    CONFORMANCE_TEST(a_death_is_reported_after_the_messages_before_it, unless_it_reaches_others, 1),
-    CONFORMANCE_TEST(a_rank_that_is_done_may_exit_without_being_called_dead,
-                     unless_it_reaches_others, 1),
+    CONFORMANCE_TEST(an_announcement_comes_after_the_messages_before_it, unless_it_announces),
+    CONFORMANCE_TEST(an_announcement_waits_behind_a_full_link, unless_it_announces),
+    CONFORMANCE_TEST(a_silent_rank_still_sends_and_receives, unless_it_announces),
+    CONFORMANCE_TEST(a_death_is_reported_after_the_messages_before_it, unless_it_announces, 1),
+    CONFORMANCE_TEST(a_rank_that_is_done_may_exit_without_being_called_dead, unless_it_announces,
+                     1),
     CONFORMANCE_TEST(fragments_sent_to_a_rank_that_dies_come_back, unless_it_reaches_others, 1),
     CONFORMANCE_TEST(a_child_that_abandons_the_transport_leaves_the_parents_intact, NULL),
     {0},

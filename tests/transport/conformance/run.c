@@ -54,13 +54,14 @@ static void run_ranks(void **state)
 
 int conformance_run(const struct subject *tested)
 {
-    static const struct conformance_test *const tables[] = {message_tests, memory_tests,
-                                                            peer_tests};
+    const struct conformance_test *const tables[] = {message_tests, memory_tests, peer_tests,
+                                                     tested->network ? network_tests : NULL,
+                                                     tested->own_tests};
     static struct CMUnitTest tests[64];
     static char names[LENGTH(tests)][160];
     size_t count = 0;
     for (size_t i = 0; i < LENGTH(tables); i++) {
-        for (const struct conformance_test *test = tables[i]; test->name; test++, count++) {
+        for (const struct conformance_test *test = tables[i]; test && test->name; test++, count++) {
             CHECK(count < LENGTH(tests));
             snprintf(names[count], sizeof names[count], "%s: %s", tested->label, test->name);
             tests[count] =

@@ -1,0 +1,121 @@
+/* One rank's state in the ucx transport. Every message is one eager active message. */
+#ifndef FROND_TRANSPORT_UCX_STATE_H
+#define FROND_TRANSPORT_UCX_STATE_H
+
+#include "base/list.h"
+#include "transport/ucx/module/chatter.h"
+#include "transport/ucx/module/descriptors.h"
+#include "transport/ucx/module/fragments.h"
+#include "transport/ucx/module/order.h"
+#include "transport/ucx/table.h"
+
+#include <ucp/api/ucp.h>
+
+enum { MESSAGE_ID = 0, MAX_INLINE = 256 };
+
+/* The header of an active message. */
+struct label {
+    frond_header header;
+    uint32_t source, sequence;
+    /* Names the job and the receiver, since a dead rank's port may pass to any other process. */
+    uint32_t stamp;
+    uint32_t unused;
+};
+
+enum link_state {
+    LINK_UNUSED,
+    LINK_OPEN,
+    LINK_FAILED, /* and in the list of those to report */
+    LINK_DEAD
+};
+
+struct link {
+    struct ucx *ucx;
+    ucp_ep_h endpoint; /* NULL before the first send, and once dead */
+    int peer;
+    enum link_state state;
+    uint32_t next_sequence;
+    size_t load; /* of the sends that UCX has not finished with */
+    struct order order;
+
+    struct list in_failed;
+    ucs_status_t failure;
+    bool has_worked; /* a message has left or arrived */
+};
+
+/* What must stay in place until UCX has finished with a send. */
+struct operation {
+    struct list in_deferred;
+    struct link *link;
+    struct fragment *fragment; /* NULL if the payload is in `bytes` */
+    size_t size;
+    struct label label;
+    char bytes[MAX_INLINE];
+};
+
+struct ucx {
+    frond_transport public;
+    const frond_transport_host *host;
+    ucp_context_h context;
+    ucp_worker_h worker;
+    ucp_address_t *address;
+    struct descriptors descriptors;
+
+    char *addresses;
+    size_t stride;
+    uint32_t job_stamp;
+
+    struct fragments fragments;
+    struct freelist operations;
+    size_t unfinished; /* requests that UCX holds */
+
+    /* Sends made from a delivery wait here until UCX has returned: making an endpoint can move the
+     * connection that it is reading from. */
+    struct list deferred;
+    struct list failed;
+    bool polling, finished_some;
+    struct complaint complaint;
+
+    struct link links[]; /* one for each rank */
+};
+
+static inline struct ucx *ucx_of(frond_transport *transport)
+{
+    return CONTAINER_OF(transport, struct ucx, public);
+}
+
+static inline bool ucx_is_remote(const struct ucx *ucx, int peer)
+{
+    return ucx->host->hosts[peer] != ucx->host->hosts[ucx->host->rank];
+}
+
+static inline uint32_t ucx_stamp_for(const struct ucx *ucx, int receiver)
+{
+    return ucx->job_stamp ^ (uint32_t)receiver;
+}
+
+/* worker.c */
+int worker_open(struct ucx *ucx, const struct ucx_options *options, struct ucx_address *address);
+void worker_close(struct ucx *ucx);
+
+/* link.c */
+void link_connect(struct link *link);
+void link_fail(struct link *link, ucs_status_t status);
+void link_flush(struct link *link);
+void link_disconnect(struct link *link);
+/* Not from within UCX. */
+void link_report_failures(struct ucx *ucx);
+
+/* send.c */
+int ucx_send(frond_transport *transport, int peer, frond_header header, frond_fragment *fragment);
+int ucx_send_inline(frond_transport *transport, int peer, frond_header header, const void *data,
+                    size_t size);
+void ucx_send_deferred(struct ucx *ucx);
+
+/* receive.c */
+ucs_status_t ucx_receive(void *arg, const void *header, size_t header_size, void *data, size_t size,
+                         const ucp_am_recv_param_t *param);
+bool ucx_poll(frond_transport *transport);
+bool ucx_arm(frond_transport *transport);
+
+#endif
