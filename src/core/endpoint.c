@@ -64,7 +64,6 @@ int endpoint_create(const frond_transport_host *host, const uint64_t *values, st
     endpoint->host.core = endpoint;
     endpoint->host.deliver = arrival_deliver;
     endpoint->host.peer_changed = departure_report;
-    endpoint->clock = clock_now;
     endpoint->share = values[UNMATCHED_BUDGET] / (size_t)host->size;
     endpoint->eager_limit = values[EAGER_LIMIT];
     endpoint->mcast_eager_limit = values[MCAST_EAGER_LIMIT];

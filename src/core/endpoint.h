@@ -31,7 +31,6 @@ struct endpoint {
     void *keep_moving_arg;
     size_t share; /* of the budget for unmatched messages, for each sender */
     size_t eager_limit, mcast_eager_limit;
-    uint64_t (*clock)(void); /* clock_now, unless the network is simulated */
     /* NULL in a job of one host. */
     struct roll *roll;
     struct helpers *helpers;

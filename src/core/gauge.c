@@ -21,7 +21,7 @@ static void begin_train(struct endpoint *endpoint, size_t length, size_t probe_s
     struct gauge *gauge = &endpoint->gauge;
     gauge->length = gauge->unsent = length;
     gauge->probe_size = probe_size;
-    gauge->started = endpoint->clock();
+    gauge->started = clock_now();
 }
 
 static void begin_load(struct endpoint *endpoint, size_t bytes)
@@ -109,7 +109,7 @@ void gauge_take_echo(struct endpoint *endpoint)
     struct network_figures *network = &endpoint->network;
     if (!gauge->peer)
         return;
-    double time = (double)(endpoint->clock() - gauge->started);
+    double time = (double)(clock_now() - gauge->started);
     size_t load = FIRST_LOAD;
     if (gauge->trial >= TRAINS)
         load = take_load(endpoint, time);

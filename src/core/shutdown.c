@@ -98,3 +98,17 @@ int shutdown_run(struct endpoint *endpoint, struct thread *thread)
                   endpoint->lost_sends);
     return FROND_OK;
 }
+
+void shutdown_abort(struct endpoint *endpoint)
+{
+    /* Without helpers, nothing has been polled for. */
+    if (!endpoint->helpers)
+        return;
+    helpers_stop(endpoint);
+    struct thread *thread = thread_find();
+    endpoint_lock(endpoint, thread);
+    endpoint->troubled = true;
+    endpoint->broken = FROND_ERR_LAUNCH;
+    departure_settle(endpoint);
+    endpoint_unlock(endpoint, thread);
+}

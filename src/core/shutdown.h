@@ -12,4 +12,7 @@ int shutdown_run(struct endpoint *endpoint, struct thread *thread);
 int shutdown_begin(struct endpoint *endpoint, struct thread *thread);
 bool shutdown_advance(struct endpoint *endpoint, struct thread *thread);
 
+/* For a rank whose start has failed: drops what ranks that did start have sent it. */
+void shutdown_abort(struct endpoint *endpoint);
+
 #endif

@@ -68,7 +68,7 @@ static size_t gather_party(struct endpoint *endpoint, struct delivery *leader)
 static bool has_patience_left(const struct endpoint *endpoint, struct delivery *leader,
                               size_t party)
 {
-    uint64_t now = endpoint->clock();
+    uint64_t now = clock_now();
     if (!leader->held_since)
         leader->held_since = now;
     size_t size = leader->request->status.size;
@@ -150,7 +150,7 @@ static void end_hold(const struct endpoint *endpoint, struct send *send, size_t 
     if (leaves_laggard)
         send->time_lost = 0;
     else if (since != UINT64_MAX && endpoint->party[0]->offset)
-        send->time_lost += endpoint->clock() - since;
+        send->time_lost += clock_now() - since;
 }
 
 static bool advance(struct endpoint *endpoint, struct delivery *leader)

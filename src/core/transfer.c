@@ -114,7 +114,7 @@ void transfer_accept(struct endpoint *endpoint, frond_request *request, const st
         pull(endpoint, request);
     } else {
         ask_for_stream(endpoint, request);
-        receive->accepted_at = offer->address ? endpoint->clock() : 0;
+        receive->accepted_at = offer->address ? clock_now() : 0;
         receive->patience = (endpoint->host.crowded ? CROWDED_SILENCE : SILENCE) +
                             (offer->gathers ? stream_patience(request->status.size) : 0);
     }
@@ -167,17 +167,17 @@ void transfer_take_chunk(struct endpoint *endpoint, struct peer *peer, const fro
     }
     peer_owe_window(endpoint, peer, chunk_charge(chunk->size));
     if (endpoint->pullers.first)
-        peer->last_chunk_at = endpoint->clock();
+        peer->last_chunk_at = clock_now();
 }
 
-static bool is_time_to_pull(const struct endpoint *endpoint, const struct receive *receive)
+static bool is_time_to_pull(const struct receive *receive)
 {
     if (!receive->patience)
         return true;
     uint64_t heard_at = receive->peer->last_chunk_at > receive->accepted_at
                             ? receive->peer->last_chunk_at
                             : receive->accepted_at;
-    return endpoint->clock() - heard_at >= receive->patience;
+    return clock_now() - heard_at >= receive->patience;
 }
 
 bool transfer_advance(struct endpoint *endpoint)
@@ -191,7 +191,7 @@ bool transfer_advance(struct endpoint *endpoint)
     if (!endpoint->pullers.first)
         return advanced;
     frond_request *request = CONTAINER_OF(endpoint->pullers.first, frond_request, receive.pulling);
-    if (!is_time_to_pull(endpoint, &request->receive))
+    if (!is_time_to_pull(&request->receive))
         return advanced;
     pull(endpoint, request);
     return true;

@@ -141,6 +141,8 @@ static void leave(bool finalized)
     /* Forgotten first, so that a fork in another thread finds nothing half freed. */
     struct job old = job;
     job = (struct job){0};
+    if (old.endpoint && !finalized)
+        shutdown_abort(old.endpoint);
     if (old.endpoint)
         endpoint_destroy(old.endpoint);
     if (old.boot)

@@ -65,7 +65,7 @@ static bool is_spreading(const struct relay *relay)
     return relay->spreads != 0;
 }
 
-/* A rank has no duty left once it has finalized, and gets none before it has started. */
+/* A rank has no duty left once it has finalized or given up. */
 static void destroy(struct relay *relay)
 {
     for (struct table_entry *next, *entry = table_drain(&relay->links); entry; entry = next) {
