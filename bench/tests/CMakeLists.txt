@@ -39,3 +39,5 @@ set_tests_properties(bench_reach_finds_a_flipped_bit PROPERTIES
 add_bench_test(stamp_check_finds_a_flipped_bit bench-corrupt 2 pingpong --size 4k)
 set_tests_properties(bench_stamp_check_finds_a_flipped_bit PROPERTIES
   ENVIRONMENT CORRUPT=timed PASS_REGULAR_EXPRESSION "the stamp check failed at byte 512 ")
+
+frond_script_tests(bench_driver driver.sh SOURCE=${PROJECT_SOURCE_DIR} BUILD=${PROJECT_BINARY_DIR})
