@@ -68,7 +68,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--rates",
         type=_rates,
-        default="100mbit,200mbit",
+        default="100mbit,50mbit",
         metavar="A,B",
         help="of the cluster's links; the Cholesky takes the first (%(default)s)",
     )

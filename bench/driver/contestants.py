@@ -41,8 +41,6 @@ class Contestant:
     ranks: int
     is_yardstick: bool = False
     """Its figure is shown, but frond's ratio is never to it."""
-    is_slow: bool = False
-    """A sample takes seconds and hardly varies, so one is enough."""
 
 
 @cache
@@ -157,8 +155,7 @@ def _yardstick(name: str, build: Path, row: Row, cluster: Cluster) -> Contestant
         "binomial": (replace(row, case="reach-binomial"), ob1),
         "ompi-tuned": (replace(row, case="reach-bcast"), ob1 | _PIPELINED_BCAST),
     }[name]
-    is_slow = name in ("loop", "binomial")
-    return replace(_open_mpi(name, build, its_row, layer), is_yardstick=True, is_slow=is_slow)
+    return replace(_open_mpi(name, build, its_row, layer), is_yardstick=True)
 
 
 def _cluster_entries(name: str, build: Path, row: Row, cluster: Cluster) -> list[Contestant]:

@@ -10,7 +10,7 @@ from .jobs import Sample, paused_job, time_cholesky, time_job
 from .rows import Row
 
 Round = dict[str, Sample]
-"""One sample from each contestant, taken one after the other. Slow ones are only in the first."""
+"""One sample from each contestant, taken one after the other. Slow ones may drop out."""
 
 _ONE_JOB_A_SAMPLE = {"start": time_job, "cholesky": time_cholesky}
 
@@ -25,12 +25,18 @@ class Schedule:
     limit: float
 
 
-def _alternate(samplers: dict[Contestant, Callable[[], Sample]], rounds: int) -> Iterator[Round]:
+def _alternate(
+    samplers: dict[str, Callable[[], Sample]], rounds: int, allowance: float | None
+) -> Iterator[Round]:
     """Reverse the order each round, so that a drift favours nobody."""
+    spent = dict.fromkeys(samplers, 0.0)
     order = list(samplers)
     for _ in range(rounds):
-        yield {contestant.name: samplers[contestant]() for contestant in order}
-        order = [contestant for contestant in reversed(order) if not contestant.is_slow]
+        taken = {name: samplers[name]() for name in order}
+        yield taken
+        for name, sample in taken.items():
+            spent[name] += sample.value * 1e-9
+        order = [name for name in reversed(order) if not allowance or spent[name] < allowance]
 
 
 def _rounds_of_one_launch(
@@ -39,17 +45,17 @@ def _rounds_of_one_launch(
     seconds = schedule.seconds or row.seconds
     options = ("--seconds", str(seconds), "--seed", str(seed))
     rounds = min(schedule.rounds, row.max_rounds or schedule.rounds)
-    samplers: dict[Contestant, Callable[[], Sample]] = {}
+    samplers: dict[str, Callable[[], Sample]] = {}
     with ExitStack() as jobs:
         for contestant in contestants:
             if timer := _ONE_JOB_A_SAMPLE.get(row.case):
-                samplers[contestant] = partial(timer, contestant.command, schedule.limit)
+                samplers[contestant.name] = partial(timer, contestant.command, schedule.limit)
             else:
                 job = paused_job([*contestant.command, *options], contestant.ranks, schedule.limit)
-                samplers[contestant] = jobs.enter_context(job).sample
+                samplers[contestant.name] = jobs.enter_context(job).sample
             # Discarded: it warms the job, and lets it finish starting before the next one runs.
-            samplers[contestant]()
-        taken = list(_alternate(samplers, rounds))
+            samplers[contestant.name]()
+        taken = list(_alternate(samplers, rounds, row.allowance))
     return taken
 
 

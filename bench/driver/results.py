@@ -35,7 +35,7 @@ def _compare(result: Result, peers: list[str]) -> None:
     """Rank peers by paired ratio: their own medians may stem from different core placements."""
     frond = result.samples[FROND]
     ratios = {
-        peer: [theirs / ours for theirs, ours in zip(result.samples[peer], frond, strict=True)]
+        peer: [theirs / ours for theirs, ours in zip(result.samples[peer], frond, strict=False)]
         for peer in peers
     }
     result.best_peer = min(peers, key=lambda peer: median(ratios[peer]))
@@ -49,7 +49,8 @@ def _compare(result: Result, peers: list[str]) -> None:
 
 
 def _compare_with_limit(result: Result) -> None:
-    limit = result.medians[LIMIT]
+    """The limit is its best sample, so that noise there cannot flatter frond."""
+    limit = min(result.samples[LIMIT])
     fastest = min(result.medians, key=result.medians.__getitem__)
     if result.medians[fastest] < _LEAST_OF_LIMIT * limit:
         result.error = f"{fastest} beat one plain send, so its bytes did not cross the links"

@@ -33,6 +33,8 @@ class Row:
     """The length of one sample."""
     max_rounds: int | None = None
     """For figures that are steady and slow to take."""
+    allowance: float | None = None
+    """A contestant leaves the rounds once its samples add up to so many seconds."""
     over_ucx: bool = False
     """The ranks share a host, but talk by UCX's TCP over loopback."""
     cluster: Cluster | None = None
@@ -98,7 +100,7 @@ def _on_cluster(row: Row, cluster: Cluster) -> Row:
 
 
 def _cluster_rows(rates: list[str]) -> list[Row]:
-    reach = Row("reach", 16, "reach", seconds=0.05, max_rounds=5)
+    reach = Row("reach", 16, "reach", seconds=0.05, max_rounds=7, allowance=2.5)
     large = replace(reach, name="reach-4MiB", options=("--size", "4M"), limit_goal=1.15)
     small = replace(reach, name="reach-256KiB", options=("--size", "256k"), goal=3)
     matrix = ("--size", "4096", "--tile", "256")
