@@ -16,6 +16,33 @@ enum { TRAIN_LENGTH = 17 };
 #define LARGEST_LOAD  ((size_t)8 << 20)
 #define LOAD_DURATION (4 * MILLISECOND)
 
+/* A window is what the link carries in this time and a few round trips: enough to ride out a peer's
+ * wait for a core. More would only queue, ahead of urgent messages, and would let one of the flows
+ * that share a link run so far ahead that the other ends up alone, at the pace of its own tree. */
+#define WINDOW_DURATION (5 * MILLISECOND)
+#define WINDOW_MIN      ((size_t)64 << 10)
+enum { WINDOW_LATENCIES = 16 };
+
+size_t gauge_window(const struct network_figures *network, size_t most)
+{
+    double time = (double)WINDOW_DURATION + WINDOW_LATENCIES * network->latency;
+    if (time >= (double)most * network->per_byte)
+        return most;
+    return min_size(max_size((size_t)(time / network->per_byte), WINDOW_MIN), most);
+}
+
+void gauge_adopt(struct endpoint *endpoint, struct thread *thread, struct network_figures figures)
+{
+    endpoint_lock(endpoint, thread);
+    endpoint->network = figures;
+    for (int rank = 0; rank < endpoint->host.size; rank++) {
+        struct peer *peer = endpoint->peers[rank];
+        if (peer && peer->is_remote)
+            peer->window = gauge_window(&figures, peer->transport->window);
+    }
+    endpoint_unlock(endpoint, thread);
+}
+
 static void begin_train(struct endpoint *endpoint, size_t length, size_t probe_size)
 {
     struct gauge *gauge = &endpoint->gauge;

@@ -29,7 +29,13 @@ struct gauge {
 void gauge_start(struct endpoint *endpoint, struct thread *thread);
 bool gauge_is_done(struct endpoint *endpoint, struct thread *thread);
 
-/* These need it. The first returns whether it sent anything. */
+/* Every rank takes rank 0's figures before any rank sends. Takes the endpoint's lock. */
+void gauge_adopt(struct endpoint *endpoint, struct thread *thread, struct network_figures figures);
+
+/* How much bulk data to keep in flight to a peer, given the most that the transport allows. */
+size_t gauge_window(const struct network_figures *network, size_t most);
+
+/* These need the lock. The first returns whether it sent anything. */
 bool gauge_pump(struct endpoint *endpoint);
 void gauge_take_echo(struct endpoint *endpoint);
 

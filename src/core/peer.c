@@ -25,6 +25,8 @@ struct peer *peer_create(struct endpoint *endpoint, int rank)
         .transport = transport,
         .rank = rank,
         .is_remote = is_remote,
+        .window =
+            is_remote ? gauge_window(&endpoint->network, transport->window) : transport->window,
         .inline_limit = min_size(min_size(copy_limit, BULK_MIN), transport->max_inline),
         .copy_limit = copy_limit,
         .credit = endpoint_state_of(endpoint, rank) < FROND_RANK_DONE ? endpoint->share : 0};

@@ -28,7 +28,7 @@ struct peer {
     struct ranking streams; /* accepted deliveries */
     struct list in_busy;
 
-    size_t window_used, window_owed;
+    size_t window, window_used, window_owed;
     uint64_t last_chunk_at; /* from the peer */
     struct table offers;    /* our deliveries */
     struct table accepted;  /* our receives */
@@ -59,13 +59,20 @@ void peer_tell(struct endpoint *endpoint, struct peer *peer, frond_header header
 /* Sends a copy of at most max_fragment bytes. FROND_ERR_AGAIN if the link is full. */
 int peer_send_copy(struct peer *peer, frond_header header, const void *data, size_t size);
 
+/* Several chunks fit the window, so that some are in flight while others are acknowledged. */
+static inline size_t peer_chunk_max(const struct peer *peer)
+{
+    size_t most = peer->transport->max_fragment;
+    return peer->is_remote ? min_size(most, peer->window / 4) : most;
+}
+
 /* Sends a chunk of bulk data and charges the window for it. False if the link is full. */
 bool peer_send_chunk(struct endpoint *endpoint, struct peer *peer, frond_header header,
                      frond_fragment *chunk);
 
 static inline bool peer_has_window(const struct peer *peer)
 {
-    return peer->window_used < peer->transport->window && list_empty(&peer->notes);
+    return peer->window_used < peer->window && list_empty(&peer->notes);
 }
 
 /* Returns whether any note left. */
@@ -85,7 +92,7 @@ static inline void peer_owe_credit(struct endpoint *endpoint, struct peer *peer,
 static inline void peer_owe_window(struct endpoint *endpoint, struct peer *peer, size_t charge)
 {
     peer->window_owed += charge;
-    if (peer->window_owed >= peer->transport->window / 4)
+    if (peer->window_owed >= peer->window / 4)
         peer_repay(endpoint, peer);
 }
 

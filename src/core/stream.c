@@ -39,7 +39,7 @@ void stream_take_answer(struct endpoint *endpoint, struct peer *peer, frond_head
 static bool can_come_along(const struct delivery *delivery)
 {
     const struct peer *peer = delivery->peer;
-    return peer->window_used < 2 * peer->transport->window && list_empty(&peer->notes);
+    return peer->window_used < 2 * peer->window && list_empty(&peer->notes);
 }
 
 /* Lists in endpoint->party the leader, and the streams of its send that need the same chunk. Only a
@@ -157,7 +157,8 @@ static bool advance(struct endpoint *endpoint, struct delivery *leader)
 {
     struct send *send = &leader->request->send;
     frond_transport *transport = leader->peer->transport;
-    size_t size = min_size(leader->request->status.size - leader->offset, transport->max_fragment);
+    size_t size =
+        min_size(leader->request->status.size - leader->offset, peer_chunk_max(leader->peer));
     size_t party = gather_party(endpoint, leader);
     frond_fragment *chunk = NULL;
     int error = transport->ops->allocate(transport, size, party, false, &chunk);

@@ -53,9 +53,7 @@ static int share_figures(struct endpoint *endpoint, struct thread *thread)
         return FAIL_NOMEM("the network's figures");
     int error = host->exchange(host->boot, &endpoint->network, sizeof *all, all);
     if (!error) {
-        endpoint_lock(endpoint, thread);
-        endpoint->network = *all;
-        endpoint_unlock(endpoint, thread);
+        gauge_adopt(endpoint, thread, *all);
         if (host->rank == 0)
             log_write(
                 &endpoint->logger, LOG_INFO,

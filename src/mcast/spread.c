@@ -78,10 +78,9 @@ static struct plan choose_plan(const struct relay *relay, const struct send_orde
         asked.tree.kind = order->tree;
     if (order->tree != FROND_TREE_AUTO || order->radix)
         asked.tree.radix = order->radix;
-    size_t max_fragment = spread->deliveries[0]->peer->transport->max_fragment;
+    size_t chunk_max = peer_chunk_max(spread->deliveries[0]->peer);
     struct workload workload = {order->size, nodes, spread->count * sizeof(struct stop),
-                                order->size <= WHOLE_MAX, max_fragment};
-    asked.chunk = min_size(asked.chunk, max_fragment);
+                                order->size <= WHOLE_MAX, chunk_max};
     return model_complete(asked, &relay->endpoint->network, &workload);
 }
 
