@@ -99,7 +99,7 @@ void duty_miss(struct relay *relay, struct duty *duty, uint32_t first, uint32_t 
                   missed_header((uint32_t)duty->entry.tag, first, count));
 }
 
-void branch_close(struct relay *relay, struct branch *branch)
+static void close_branch(struct relay *relay, struct branch *branch)
 {
     table_take(&relay->branch_by_ticket, branch->entry.rank, branch->entry.tag);
     list_remove(&branch->in_parcels);
@@ -113,7 +113,16 @@ static void cut(struct relay *relay, struct branch *branch)
     if (branch->parcel_sent)
         peer_tell(relay->endpoint, branch->link->peer,
                   control_header(KIND_CUT, (uint32_t)branch->entry.tag, 0));
-    branch_close(relay, branch);
+    close_branch(relay, branch);
+}
+
+void branch_close(struct relay *relay, struct branch *branch)
+{
+    /* A child that declines answers the first segment of its parcel, and skips until a CUT. */
+    if (list_empty(&branch->in_parcels))
+        close_branch(relay, branch);
+    else
+        cut(relay, branch);
 }
 
 void branch_give_up(struct relay *relay, struct branch *branch)

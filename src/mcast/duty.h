@@ -106,6 +106,7 @@ void duty_abort(struct relay *relay, struct duty *duty);
 
 void duty_miss(struct relay *relay, struct duty *duty, uint32_t first, uint32_t count);
 
+/* For a branch whose child has acknowledged it. */
 void branch_close(struct relay *relay, struct branch *branch);
 
 /* Closes a branch, tells the child, and reports all its stops as missed. */
