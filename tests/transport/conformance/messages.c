@@ -22,12 +22,19 @@ static void an_idle_transport_has_nothing_to_do(void)
     meet();
 }
 
+static void send_inline_to_each(size_t size)
+{
+    for (size_t i = 0; i < peer_count; i++)
+        RETRY(try_send_inline(peers[i], size));
+}
+
 static void inline_messages_of_every_size_arrive_in_order(void)
 {
-    for (size_t size = 0; size <= transport->max_inline; size++)
-        for (size_t i = 0; i < peer_count; i++)
-            RETRY(try_send_inline(peers[i], size));
-    receive_from_each(transport->max_inline + 1);
+    enum { DENSE_MAX = 4096 };
+    for (size_t size = 0; size < transport->max_inline; size += size < DENSE_MAX ? 1 : size / 8)
+        send_inline_to_each(size);
+    send_inline_to_each(transport->max_inline);
+    receive_from_each(links[peers[0]].sent);
 }
 
 static void send_fragment_to_each(size_t size)

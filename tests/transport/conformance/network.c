@@ -116,6 +116,25 @@ static void a_peer_that_ended_before_the_first_send_is_reported(void)
     check_reported_dead();
 }
 
+static void a_peer_that_dies_just_after_its_first_send_does_no_harm(void)
+{
+    enum { FIRST = FLAG_FREE };
+    if (me == VICTIM) {
+        CHECK_OK(try_send_fragment(0, transport->max_fragment));
+        CHECK_OK(try_send_fragment(1, transport->max_fragment));
+        while (!flag_count(FIRST))
+            progress();
+        die();
+    }
+    /* Each leaves the connection at another stage of its making. */
+    for (int steps = 0; steps < 2 + me; sleep_ms(1))
+        steps += poll_once() || links[VICTIM].received;
+    flag_raise(FIRST);
+    await_death(VICTIM);
+    CHECK_OK(try_send_inline(VICTIM, 1));
+    check_reported_dead();
+}
+
 static void a_peer_that_dies_in_the_middle_of_a_flood_is_reported(void)
 {
     while (me == VICTIM && links[0].received + links[1].received < 100) {
@@ -173,6 +192,7 @@ const struct conformance_test network_tests[] = {
     CONFORMANCE_TEST(a_sleeper_learns_that_a_peer_it_has_sent_to_is_lost,
                      unless_it_has_a_descriptor, 1),
     CONFORMANCE_TEST(a_peer_that_ended_before_the_first_send_is_reported, NULL, 1),
+    CONFORMANCE_TEST(a_peer_that_dies_just_after_its_first_send_does_no_harm, NULL, 1),
     CONFORMANCE_TEST(a_peer_that_dies_in_the_middle_of_a_flood_is_reported, NULL, 1),
     CONFORMANCE_TEST(accepted_sends_outlive_a_close_that_comes_at_once, NULL),
     CONFORMANCE_TEST(close_is_quick_though_one_peer_is_dead_and_one_is_not_reading, NULL, 1),

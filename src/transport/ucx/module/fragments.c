@@ -4,6 +4,9 @@
 
 #define SLAB_SIZE ((size_t)64 << 10)
 
+/* Control messages must flow though stalled peers hold the whole budget. Windows bound them. */
+enum { UNBUDGETED_MAX = 256 };
+
 /* The payload starts on the item's second line. */
 static_assert(sizeof(struct fragment) <= CACHE_LINE, "a fragment's front must fit a line");
 
@@ -24,7 +27,7 @@ void fragments_clear(struct fragments *fragments)
 
 int fragment_take(struct fragments *fragments, size_t size, frond_fragment **taken)
 {
-    if (fragments->in_use >= fragments->budget)
+    if (fragments->in_use >= fragments->budget && size > UNBUDGETED_MAX)
         return FROND_ERR_AGAIN;
     struct freelist *home = fragments->classes;
     while (home->item_size < CACHE_LINE + size)

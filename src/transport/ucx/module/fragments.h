@@ -6,7 +6,7 @@
 
 #include <frond/transport.h>
 
-#define FRAGMENT_CLASSES 5
+#define FRAGMENT_CLASSES 6
 
 struct fragment {
     frond_fragment public;

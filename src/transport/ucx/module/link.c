@@ -52,7 +52,7 @@ static ucp_request_param_t counted(struct ucx *ucx)
 
 void link_flush(struct link *link)
 {
-    if (link->state != LINK_OPEN)
+    if (link->state != LINK_OPEN || !list_empty(&link->queue))
         return;
     ucp_request_param_t param = counted(link->ucx);
     ucs_status_ptr_t request = ucp_ep_flush_nbx(link->endpoint, &param);

@@ -92,19 +92,21 @@ static const frond_transport_ops ops = {
 
 static void init(struct ucx *ucx, const frond_transport_host *host, size_t window)
 {
-    ucx->public = (frond_transport){.ops = &ops,
-                                    .max_inline = MAX_INLINE,
-                                    .max_fragment = min_size(window / 4, FRAGMENT_MAX),
-                                    .window = window};
+    size_t largest = min_size(window / 4, FRAGMENT_MAX);
+    ucx->public = (frond_transport){
+        .ops = &ops, .max_inline = largest, .max_fragment = largest, .window = window};
     ucx->host = host;
     ucx->descriptors.events = -1;
-    fragments_init(&ucx->fragments, ucx->public.max_fragment, FRAGMENT_BUDGET);
+    fragments_init(&ucx->fragments, largest, FRAGMENT_BUDGET);
     freelist_init(&ucx->operations, sizeof(struct operation), SIZE_MAX, 64);
-    list_init(&ucx->deferred);
+    list_init(&ucx->waiting);
     list_init(&ucx->failed);
     for (int peer = 0; peer < host->size; peer++) {
-        ucx->links[peer] = (struct link){.ucx = ucx, .peer = peer};
-        list_init(&ucx->links[peer].in_failed);
+        struct link *link = &ucx->links[peer];
+        *link = (struct link){.ucx = ucx, .peer = peer, .too_large = SIZE_MAX};
+        list_init(&link->queue);
+        list_init(&link->in_waiting);
+        list_init(&link->in_failed);
     }
 }
 

@@ -38,17 +38,17 @@ bool ucx_poll(frond_transport *transport)
     chatter_listener = &ucx->complaint;
     ucx->finished_some = false;
     ucx->polling = true;
-    bool happened = ucp_worker_progress(ucx->worker) || ucx->finished_some;
+    bool happened = ucp_worker_progress(ucx->worker);
     if (UNLIKELY(!list_empty(&ucx->failed))) {
         link_report_failures(ucx);
         happened = true;
     }
     ucx->polling = false;
-    ucx_send_deferred(ucx);
+    ucx_serve_queues(ucx);
     chatter_listener = NULL;
     if (UNLIKELY(ucx->descriptors.unsealed))
         descriptors_seal_if_cheap(&ucx->descriptors);
-    return happened;
+    return happened || ucx->finished_some;
 }
 
 bool ucx_arm(frond_transport *transport)

@@ -11,7 +11,7 @@
 
 #include <ucp/api/ucp.h>
 
-enum { MESSAGE_ID = 0, MAX_INLINE = 256 };
+enum { MESSAGE_ID = 0 };
 
 /* The header of an active message. */
 struct label {
@@ -35,22 +35,24 @@ struct link {
     int peer;
     enum link_state state;
     uint32_t next_sequence;
-    size_t load; /* of the sends that UCX has not finished with */
     struct order order;
+
+    struct list queue, in_waiting;
+    size_t load;      /* of its operations */
+    size_t too_large; /* the least size that UCX is known not to send at once */
 
     struct list in_failed;
     ucs_status_t failure;
     bool has_worked; /* a message has left or arrived */
 };
 
-/* What must stay in place until UCX has finished with a send. */
+/* A send that waits in its link's queue, or that UCX has not finished with. */
 struct operation {
-    struct list in_deferred;
+    struct list in_queue;
     struct link *link;
-    struct fragment *fragment; /* NULL if the payload is in `bytes` */
+    struct fragment *fragment; /* may be NULL if there is no payload */
     size_t size;
     struct label label;
-    char bytes[MAX_INLINE];
 };
 
 struct ucx {
@@ -60,6 +62,7 @@ struct ucx {
     ucp_worker_h worker;
     ucp_address_t *address;
     struct descriptors descriptors;
+    bool only_tcp;
 
     char *addresses;
     size_t stride;
@@ -67,11 +70,9 @@ struct ucx {
 
     struct fragments fragments;
     struct freelist operations;
-    size_t unfinished; /* requests that UCX holds */
+    size_t unfinished; /* operations, and other requests that UCX holds */
 
-    /* Sends made from a delivery wait here until UCX has returned: making an endpoint can move the
-     * connection that it is reading from. */
-    struct list deferred;
+    struct list waiting; /* links whose queue is not empty */
     struct list failed;
     bool polling, finished_some;
     struct complaint complaint;
@@ -110,7 +111,7 @@ void link_report_failures(struct ucx *ucx);
 int ucx_send(frond_transport *transport, int peer, frond_header header, frond_fragment *fragment);
 int ucx_send_inline(frond_transport *transport, int peer, frond_header header, const void *data,
                     size_t size);
-void ucx_send_deferred(struct ucx *ucx);
+void ucx_serve_queues(struct ucx *ucx);
 
 /* receive.c */
 ucs_status_t ucx_receive(void *arg, const void *header, size_t header_size, void *data, size_t size,

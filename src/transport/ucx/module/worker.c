@@ -61,12 +61,13 @@ static ucs_status_t configure(const struct ucx *ucx, const struct ucx_options *o
     snprintf(syn_count, sizeof syn_count, "%u", syn_count_for(options->connect_seconds));
     /* A fragment that fits a segment is delivered in place, and not assembled in memory from
      * malloc. Connecting must not block. */
-    const char *const tuning[][2] = {{"TX_SEG_SIZE", segment},
-                                     {"RX_SEG_SIZE", segment},
-                                     {"CONN_NB", "y"},
-                                     {"SYN_CNT", syn_count},
-/* The default, which UCX 1.13 overwrites as it stores SYN_CNT. */
-{"TX_MAX_BUFS", "-1"}};
+    const char *const tuning[][2] = {
+        {"TX_SEG_SIZE", segment},
+        {"RX_SEG_SIZE", segment},
+        {"CONN_NB", "y"},
+        {"SYN_CNT", syn_count},
+        /* The default, which UCX 1.13 overwrites as it stores SYN_CNT. */
+        {"TX_MAX_BUFS", "-1"}};
     /* Leaves only networks, whatever UCX_TLS says. */
     static const char *const shunned[] = {"SHM_DEVICES", "SELF_DEVICES", "ACC_DEVICES"};
     ucs_status_t status = UCS_OK;
@@ -117,6 +118,14 @@ static int open_worker(struct ucx *ucx, struct ucx_address *address)
     return status == UCS_OK ? FROND_OK : fail(ucx, "open its devices", status);
 }
 
+/* A header must fit a segment of every device, and only TCP's were made large. */
+static bool has_only_tcp(const struct ucx *ucx)
+{
+    ucp_worker_attr_t attributes = {.field_mask = UCP_WORKER_ATTR_FIELD_MAX_AM_HEADER};
+    return ucp_worker_query(ucx->worker, &attributes) == UCS_OK &&
+           attributes.max_am_header >= ucx->public.max_fragment / 2;
+}
+
 int worker_open(struct ucx *ucx, const struct ucx_options *options, struct ucx_address *address)
 {
     struct listeners before;
@@ -136,6 +145,7 @@ int worker_open(struct ucx *ucx, const struct ucx_options *options, struct ucx_a
     pthread_sigmask(SIG_SETMASK, &old, NULL);
     if (error)
         return error;
+    ucx->only_tcp = has_only_tcp(ucx);
     descriptors_adopt_listeners(&ucx->descriptors, &before, address->bytes, address->size);
     descriptors_seal_if_cheap(&ucx->descriptors);
     return FROND_OK;
@@ -147,7 +157,9 @@ static void await_requests(struct ucx *ucx)
     for (uint64_t now = start, moved = start;
          ucx->unfinished && now - moved < CLOSE_SILENCE && now - start < CLOSE_LIMIT;
          now = clock_now()) {
-        if (ucp_worker_progress(ucx->worker))
+        bool happened = ucp_worker_progress(ucx->worker);
+        ucx_serve_queues(ucx);
+        if (happened)
             moved = now;
         else if (ucx->unfinished && ucp_worker_arm(ucx->worker) == UCS_OK)
             poll(&(struct pollfd){ucx->descriptors.events, POLLIN, 0}, 1, 10);
@@ -156,6 +168,7 @@ static void await_requests(struct ucx *ucx)
 
 static void close_links(struct ucx *ucx)
 {
+    await_requests(ucx);
     for (int peer = 0; peer < ucx->host->size; peer++)
         link_flush(&ucx->links[peer]);
     await_requests(ucx);
