@@ -67,7 +67,8 @@ static void abandon_and_count(const void *own_listener)
 {
     ops->abandon(transport);
     count_sockets();
-    CHECK(connections == 0 && listeners == 1 && last_listener == *(const int *)own_listener);
+    CHECK_EQUAL(connections, 0);
+    CHECK(listeners == 1 && last_listener == *(const int *)own_listener);
 }
 
 static void a_forked_child_keeps_the_programs_sockets_and_none_of_ours(void)
@@ -129,7 +130,7 @@ static void drop_packets_to_listener(void)
     CHECK(!setsockopt(last_listener, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter));
 }
 
-/* The setting is at its least. Rank 1 stays stopped for as long as rank 0 takes to give up. */
+/* The setting is at its least. Rank 1 stays stopped while rank 0 sleeps until it gives up. */
 static void a_peer_whose_host_is_silent_is_dead_but_a_stopped_one_is_not(void)
 {
     if (me == VICTIM)
@@ -145,8 +146,10 @@ static void a_peer_whose_host_is_silent_is_dead_but_a_stopped_one_is_not(void)
     int64_t start = wall_ms();
     CHECK_OK(try_send_inline(VICTIM, 1));
     CHECK_BELOW(wall_ms() - start, 900);
-    for (; links[VICTIM].state != FROND_RANK_DEAD; sleep_ms(5))
-        progress();
+    for (int wakings = 0; links[VICTIM].state != FROND_RANK_DEAD; wakings++) {
+        CHECK(sleep_on_descriptor(20000));
+        CHECK_BELOW(wakings, 50);
+    }
     CHECK(wall_ms() - start >= 1000 && strstr(links[VICTIM].cause, "cannot connect to rank 2"));
     CHECK_EQUAL(links[1].state, FROND_RANK_ACTIVE);
     CHECK(!kill(pid_of(1), SIGCONT));

@@ -3,6 +3,7 @@
 #include "support/payload.h"
 #include "support/usage.h"
 
+#include <poll.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -227,6 +228,12 @@ void progress(void)
         ops->check(transport);
         may_call_back = false;
     }
+}
+
+bool sleep_on_descriptor(int milliseconds)
+{
+    return poll_once() || !ops->arm(transport) ||
+           poll(&(struct pollfd){ops->descriptor(transport), POLLIN, 0}, 1, milliseconds) > 0;
 }
 
 void receive_from_each(uint64_t count)

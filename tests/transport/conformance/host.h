@@ -70,6 +70,8 @@ int try_send_fragment(int peer, size_t size);
 bool poll_once(void);
 /* One turn of a wait: polls, checks and yields. */
 void progress(void);
+/* One turn of a wait on a network. False if it slept for the whole time. */
+bool sleep_on_descriptor(int milliseconds);
 /* Waits for `count` messages in all from each peer. */
 void receive_from_each(uint64_t count);
 void await_state(int peer, frond_rank_state state);

@@ -2,7 +2,6 @@
 #include "support/usage.h"
 #include "transport/conformance/host.h"
 
-#include <poll.h>
 #include <string.h>
 
 enum { VICTIM = RANKS - 1, PATIENCE_MS = 10000 };
@@ -17,13 +16,6 @@ static void it_reaches_other_hosts_and_no_others(void)
     CHECK(peer_count == RANKS - 1 && !ops->reaches(transport, me));
     CHECK(!ops->announce && !transport->shares_memory && !transport->doorbell);
     CHECK(transport->max_fragment >= 16 * KIB);
-}
-
-/* Returns whether it was woken, or had no need to sleep. */
-static bool sleep_on_descriptor(int milliseconds)
-{
-    return poll_once() || !ops->arm(transport) ||
-           poll(&(struct pollfd){ops->descriptor(transport), POLLIN, 0}, 1, milliseconds) > 0;
 }
 
 static void ranks_that_only_sleep_connect_and_miss_no_arrival(void)

@@ -1,4 +1,4 @@
-/* A connection's life: made on the first send, and ended by a failure or by closing. */
+/* A connection's life: made for the first message, and ended by a failure or by closing. */
 #include "transport/ucx/module/state.h"
 
 COLD void link_fail(struct link *link, ucs_status_t status)

@@ -2,10 +2,20 @@
 
 #include <string.h>
 
+enum { TCP_EVENTS_PER_PROGRESS = 16 };
+
 static bool is_for_us(const struct ucx *ucx, const struct label *label)
 {
     return label->stamp == ucx_stamp_for(ucx, ucx->host->rank) &&
            label->source < (uint32_t)ucx->host->size && ucx_is_remote(ucx, (int)label->source);
+}
+
+/* Has the link connected after this progress, which over TCP makes no second connection. A device
+ * that has no endpoint may be left to UCX's own thread, slowly and out of our sight. */
+static COLD void welcome(struct link *link)
+{
+    link->has_worked = link->ucx->descriptors.unsealed = true;
+    list_move(&link->ucx->waiting, &link->in_waiting);
 }
 
 ucs_status_t ucx_receive(void *arg, const void *header, size_t header_size, void *data, size_t size,
@@ -22,7 +32,7 @@ ucs_status_t ucx_receive(void *arg, const void *header, size_t header_size, void
     if (UNLIKELY(link->state == LINK_DEAD))
         return UCS_OK;
     if (UNLIKELY(!link->has_worked))
-        link->has_worked = ucx->descriptors.unsealed = true;
+        welcome(link);
     /* Every sender forbids rendezvous, in which `data` would not be the payload. */
     if (UNLIKELY(param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV || size > ucx->public.max_fragment))
         link_fail(link, UCS_ERR_INVALID_PARAM);
@@ -48,11 +58,24 @@ bool ucx_poll(frond_transport *transport)
     chatter_listener = NULL;
     if (UNLIKELY(ucx->descriptors.unsealed))
         descriptors_seal_if_cheap(&ucx->descriptors);
-    return happened || ucx->finished_some;
+    ucx->is_idle = !happened && !ucx->finished_some;
+    return !ucx->is_idle;
+}
+
+/* Connections that are being made look ready to UCX, which takes only so many in one progress. */
+static bool may_have_overlooked_some(const struct ucx *ucx)
+{
+    size_t connecting = 0;
+    LIST_EACH (place, &ucx->waiting)
+        connecting += !CONTAINER_OF(place, struct link, in_waiting)->has_worked;
+    return connecting >= TCP_EVENTS_PER_PROGRESS;
 }
 
 bool ucx_arm(frond_transport *transport)
 {
     struct ucx *ucx = ucx_of(transport);
-    return list_empty(&ucx->failed) && ucp_worker_arm(ucx->worker) == UCS_OK;
+    /* An edge that an earlier call took stands until a poll finds nothing. */
+    ucx->is_idle = ucx->is_idle && list_empty(&ucx->failed) && !may_have_overlooked_some(ucx) &&
+                   worker_arm(ucx);
+    return ucx->is_idle;
 }

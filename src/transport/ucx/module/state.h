@@ -31,7 +31,7 @@ enum link_state {
 
 struct link {
     struct ucx *ucx;
-    ucp_ep_h endpoint; /* NULL before the first send, and once dead */
+    ucp_ep_h endpoint; /* NULL before the first message, and once dead */
     int peer;
     enum link_state state;
     uint32_t next_sequence;
@@ -72,9 +72,9 @@ struct ucx {
     struct freelist operations;
     size_t unfinished; /* operations, and other requests that UCX holds */
 
-    struct list waiting; /* links whose queue is not empty */
+    struct list waiting; /* links that have a queue to send, or a connection to make */
     struct list failed;
-    bool polling, finished_some;
+    bool polling, finished_some, is_idle;
     struct complaint complaint;
 
     struct link links[]; /* one for each rank */
@@ -97,6 +97,8 @@ static inline uint32_t ucx_stamp_for(const struct ucx *ucx, int receiver)
 
 /* worker.c */
 int worker_open(struct ucx *ucx, const struct ucx_options *options, struct ucx_address *address);
+/* After a progress in which nothing happened. False if something has since. */
+bool worker_arm(struct ucx *ucx);
 void worker_close(struct ucx *ucx);
 
 /* link.c */

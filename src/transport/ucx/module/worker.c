@@ -1,6 +1,7 @@
 /* Setting UCX up for this rank, and taking it down. Nothing here changes what another user of UCX
  * in the process sees. */
 #include "base/clock.h"
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "transport/ucx/module/state.h"
 
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 
 /* How long closing waits while nothing moves, and in all. */
 #define CLOSE_SILENCE (500 * MILLISECOND)
@@ -98,8 +100,16 @@ static int open_context(struct ucx *ucx, const struct ucx_options *options)
 
 static int open_worker(struct ucx *ucx, struct ucx_address *address)
 {
-    ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
-                                  .thread_mode = UCS_THREAD_MODE_SERIALIZED};
+    ucx->descriptors.events = descriptor_lift(epoll_create1(EPOLL_CLOEXEC));
+    if (ucx->descriptors.events < 0)
+        return FAIL(FROND_ERR_SYSTEM, "epoll_create1: %s", strerror(errno));
+    /* Edges, because a TCP connection that waits for its peer's first answer is always ready. */
+    ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE |
+                                                UCP_WORKER_PARAM_FIELD_EVENTS |
+                                                UCP_WORKER_PARAM_FIELD_EVENT_FD,
+                                  .thread_mode = UCS_THREAD_MODE_SERIALIZED,
+                                  .events = UCP_WAKEUP_TX | UCP_WAKEUP_RX | UCP_WAKEUP_EDGE,
+                                  .event_fd = ucx->descriptors.events};
     ucp_am_handler_param_t handler = {
         .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
                       UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG,
@@ -110,8 +120,6 @@ static int open_worker(struct ucx *ucx, struct ucx_address *address)
     ucs_status_t status = ucp_worker_create(ucx->context, &params, &ucx->worker);
     if (status == UCS_OK)
         status = ucp_worker_set_am_recv_handler(ucx->worker, &handler);
-    if (status == UCS_OK)
-        status = ucp_worker_get_efd(ucx->worker, &ucx->descriptors.events);
     if (status == UCS_OK)
         status = ucp_worker_get_address(ucx->worker, &ucx->address, &address->size);
     address->bytes = ucx->address;
@@ -151,6 +159,13 @@ int worker_open(struct ucx *ucx, const struct ucx_options *options, struct ucx_a
     return FROND_OK;
 }
 
+bool worker_arm(struct ucx *ucx)
+{
+    struct epoll_event edges[8];
+    return ucp_worker_arm(ucx->worker) == UCS_OK &&
+           epoll_wait(ucx->descriptors.events, edges, COUNT_OF(edges), 0) == 0;
+}
+
 static void await_requests(struct ucx *ucx)
 {
     uint64_t start = clock_now();
@@ -161,7 +176,7 @@ static void await_requests(struct ucx *ucx)
         ucx_serve_queues(ucx);
         if (happened)
             moved = now;
-        else if (ucx->unfinished && ucp_worker_arm(ucx->worker) == UCS_OK)
+        else if (ucx->unfinished && worker_arm(ucx))
             poll(&(struct pollfd){ucx->descriptors.events, POLLIN, 0}, 1, 10);
     }
 }
@@ -188,10 +203,11 @@ void worker_close(struct ucx *ucx)
         close_links(ucx);
         ucp_worker_release_address(ucx->worker, ucx->address);
     }
-    ucx->descriptors.events = -1;
     if (ucx->worker)
         ucp_worker_destroy(ucx->worker);
     if (ucx->context)
         ucp_cleanup(ucx->context);
+    if (ucx->descriptors.events >= 0)
+        close(ucx->descriptors.events);
     chatter_listener = NULL;
 }
