@@ -110,6 +110,9 @@ static int spawn(struct helpers *helpers, void (*sleep)(struct helper *, uint64_
     sigset_t all;
     sigset_t old;
     sigfillset(&all);
+    /* But for a fault in a buffer of its own: blocked, that would kill without its handler. */
+    sigdelset(&all, SIGSEGV);
+    sigdelset(&all, SIGBUS);
     pthread_sigmask(SIG_SETMASK, &all, &old);
     int failure = pthread_create(&helper->id, NULL, run, helper);
     pthread_sigmask(SIG_SETMASK, &old, NULL);

@@ -78,9 +78,11 @@ bool peer_send_chunk(struct endpoint *endpoint, struct peer *peer, frond_header 
                      frond_fragment *chunk)
 {
     int error = peer->transport->ops->send(peer->transport, peer->rank, header, chunk);
-    /* A note finds out when a full link has room, without a chunk being written for every try. */
-    if (error == FROND_ERR_AGAIN)
+    /* A note finds out when a full link has room, without a chunk being written for every try.
+     * Only one, or such notes could take all the room that the link ever gains. */
+    if (error == FROND_ERR_AGAIN && !peer->refused_last_chunk)
         peer_repay(endpoint, peer);
+    peer->refused_last_chunk = error == FROND_ERR_AGAIN;
     departure_break_unless_again(endpoint, error);
     if (!error)
         peer->window_used += chunk_charge(chunk->size);

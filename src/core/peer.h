@@ -27,6 +27,7 @@ struct peer {
     struct list backlog;    /* deliveries whose envelope has not left, in the order posted */
     struct ranking streams; /* accepted deliveries */
     struct list in_busy;
+    bool refused_last_chunk;
 
     size_t window, window_used, window_owed;
     uint64_t last_chunk_at; /* from the peer */

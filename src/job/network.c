@@ -21,6 +21,9 @@ static bool is_over(void *arg)
 {
     struct step *step = arg;
     struct endpoint *endpoint = step->endpoint;
+    /* The bootstrap is not asked every time, so its answer must stand. */
+    if (step->error && step->error != FROND_ERR_AGAIN)
+        return true;
     bool is_measured = gauge_is_done(endpoint, step->thread);
     endpoint_lock(endpoint, step->thread);
     step->error = roll_check_start(endpoint->roll);
