@@ -21,7 +21,7 @@ struct neighbour {
     struct list link;
     struct peer *peer;
     size_t told; /* how much of the log */
-    bool said_last, heard_last;
+    bool said_any, said_last, heard_last;
 };
 
 struct roll {
@@ -246,7 +246,8 @@ static bool inform(struct roll *roll, struct neighbour *neighbour)
     while (!neighbour->said_last && !is_lost(roll, neighbour)) {
         size_t count = min_size(roll->logged - neighbour->told, most);
         bool is_last = knows_all_are_gone(roll) && neighbour->told + count == roll->logged;
-        if (!count && !is_last)
+        /* A network reports the loss only of a peer that has been sent something. */
+        if (!count && !is_last && (neighbour->said_any || !peer->is_remote))
             break;
         int error = peer_send_copy(peer, control_header(KIND_NEWS, 0, is_last),
                                    roll->log + neighbour->told, count * sizeof(struct news));
@@ -256,6 +257,7 @@ static bool inform(struct roll *roll, struct neighbour *neighbour)
             break;
         }
         neighbour->told += count;
+        neighbour->said_any = true;
         neighbour->said_last = is_last;
         sent = true;
     }
