@@ -12,6 +12,7 @@
 #include "core/gauge.h"
 #include "core/relay_hooks.h"
 #include "core/thread.h"
+#include "core/uplink.h"
 #include "transport/routes.h"
 
 /* Records of unmatched messages: with no room, and with each power of two up to RECORD_ROOM_MAX. */
@@ -69,6 +70,7 @@ struct endpoint {
     uint32_t next_context;
     size_t landed_bytes; /* held for relayed multicasts that no receive has matched */
     struct gauge gauge;
+    struct uplink uplink;
     int peers_gone, deaths;
     int *death_order; /* for each rank, from 1; 0 while it lives */
     frond_rank_state own_state;

@@ -75,7 +75,7 @@ int peer_send_copy(struct peer *peer, frond_header header, const void *data, siz
 }
 
 bool peer_send_chunk(struct endpoint *endpoint, struct peer *peer, frond_header header,
-                     frond_fragment *chunk)
+                     frond_fragment *chunk, int priority)
 {
     int error = peer->transport->ops->send(peer->transport, peer->rank, header, chunk);
     /* A note finds out when a full link has room, without a chunk being written for every try.
@@ -84,9 +84,12 @@ bool peer_send_chunk(struct endpoint *endpoint, struct peer *peer, frond_header 
         peer_repay(endpoint, peer);
     peer->refused_last_chunk = error == FROND_ERR_AGAIN;
     departure_break_unless_again(endpoint, error);
-    if (!error)
-        peer->window_used += chunk_charge(chunk->size);
-    return !error;
+    if (error)
+        return false;
+    peer->window_used += chunk_charge(chunk->size);
+    if (peer->is_remote)
+        uplink_charge(&endpoint->uplink, &endpoint->network, priority, chunk->size);
+    return true;
 }
 
 /* False if the link is full. A control message that cannot be sent would leave the peer waiting. */

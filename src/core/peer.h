@@ -69,11 +69,18 @@ static inline size_t peer_chunk_max(const struct peer *peer)
 
 /* Sends a chunk of bulk data and charges the window for it. False if the link is full. */
 bool peer_send_chunk(struct endpoint *endpoint, struct peer *peer, frond_header header,
-                     frond_fragment *chunk);
+                     frond_fragment *chunk, int priority);
 
 static inline bool peer_has_window(const struct peer *peer)
 {
     return peer->window_used < peer->window && list_empty(&peer->notes);
+}
+
+/* False while more urgent data needs the network. No message tells when that ends. */
+static inline bool peer_has_turn(const struct endpoint *endpoint, const struct peer *peer,
+                                 int priority)
+{
+    return !peer->is_remote || uplink_admits(&endpoint->uplink, priority);
 }
 
 /* Returns whether any note left. */

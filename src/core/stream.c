@@ -81,9 +81,12 @@ static bool has_patience_left(const struct endpoint *endpoint, struct delivery *
 static bool should_hold_back(struct endpoint *endpoint, struct delivery *leader)
 {
     struct send *send = &leader->request->send;
-    /* A network carries a copy for each destination anyway. */
-    if (leader->peer->is_remote)
-        return false;
+    /* A network carries a copy for each destination anyway, so there no laggard is waited for. */
+    if (leader->peer->is_remote) {
+        bool has_turn = peer_has_turn(endpoint, leader->peer, leader->priority);
+        endpoint->holding_back |= !has_turn;
+        return !has_turn;
+    }
     /* Every companion would come to the same answer, each by looking at all the others. */
     if (send->held_in_round == endpoint->stream_round && send->held_offset == leader->offset)
         return true;
@@ -125,7 +128,7 @@ static bool send_chunk(struct endpoint *endpoint, struct delivery *delivery, fro
 {
     frond_header header =
         control_header(KIND_CHUNK, (uint32_t)delivery->entry.tag, delivery->offset);
-    if (!peer_send_chunk(endpoint, delivery->peer, header, chunk))
+    if (!peer_send_chunk(endpoint, delivery->peer, header, chunk, delivery->priority))
         return false;
     delivery->offset += chunk->size;
     if (delivery->offset >= delivery->limit) {

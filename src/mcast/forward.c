@@ -107,11 +107,15 @@ bool forward_outranks(const struct relay *relay, const struct peer *peer, int pr
     return link && is_outranked(&link->ready, priority);
 }
 
-static bool may_send(const struct branch *branch)
+static bool may_send(struct relay *relay, const struct branch *branch)
 {
-    return has_data_due(branch) && peer_has_window(branch->link->peer) &&
-           !is_outranked(&branch->link->ready, branch->priority) &&
-           !is_outranked(&branch->link->peer->streams, branch->priority);
+    if (!has_data_due(branch) || !peer_has_window(branch->link->peer) ||
+        is_outranked(&branch->link->ready, branch->priority) ||
+        is_outranked(&branch->link->peer->streams, branch->priority))
+        return false;
+    bool has_turn = peer_has_turn(relay->endpoint, branch->link->peer, branch->priority);
+    relay->is_stalled |= !has_turn;
+    return has_turn;
 }
 
 /* The bytes from `offset` to the end of their piece. */
@@ -131,7 +135,7 @@ static const char *find_data(const struct duty *duty, size_t offset, size_t *siz
 static bool send_chunk(struct relay *relay, struct branch *branch, frond_fragment *chunk)
 {
     frond_header header = control_header(KIND_DATA, (uint32_t)branch->entry.tag, branch->offset);
-    if (!peer_send_chunk(relay->endpoint, branch->link->peer, header, chunk))
+    if (!peer_send_chunk(relay->endpoint, branch->link->peer, header, chunk, branch->priority))
         return false;
     branch->offset += chunk->size;
     if (!has_data_due(branch))
@@ -141,7 +145,7 @@ static bool send_chunk(struct relay *relay, struct branch *branch, frond_fragmen
 
 /* This host's ranks are a duty's last branches, and all read one copy. On a network, a chunk that
  * went to a lower priority too would take the wire from the leader's next. */
-static struct branch *find_party(struct branch *leader, struct branch **end)
+static struct branch *find_party(struct relay *relay, struct branch *leader, struct branch **end)
 {
     struct duty *duty = leader->duty;
     struct branch *last = duty->branches + duty->branch_count;
@@ -150,7 +154,7 @@ static struct branch *find_party(struct branch *leader, struct branch **end)
         return duty->branches;
     }
     for (*end = leader + 1; *end < last && (*end)->priority == leader->priority &&
-                            (*end)->offset == leader->offset && may_send(*end);)
+                            (*end)->offset == leader->offset && may_send(relay, *end);)
         ++*end;
     return leader;
 }
@@ -164,7 +168,7 @@ static bool feed(struct relay *relay, struct branch *leader)
     const char *data = find_data(leader->duty, offset, &size);
     size = min_size(size, min_size(leader->duty->route.chunk, transport->max_fragment));
     struct branch *end = NULL;
-    struct branch *member = find_party(leader, &end);
+    struct branch *member = find_party(relay, leader, &end);
     frond_fragment *chunk = NULL;
     int error = transport->ops->allocate(transport, size, (size_t)(end - member), false, &chunk);
     departure_break_unless_again(relay->endpoint, error);
@@ -174,7 +178,7 @@ static bool feed(struct relay *relay, struct branch *leader)
     copy_to_shared(chunk->data, data, size);
     bool sent = false;
     for (; member < end; member++)
-        if (member->offset == offset && may_send(member) &&
+        if (member->offset == offset && may_send(relay, member) &&
             member->link->peer->transport == transport)
             sent |= send_chunk(relay, member, chunk);
     transport->ops->free(transport, chunk);
@@ -191,7 +195,7 @@ void forward_chunk(struct relay *relay, struct duty *duty, const void *data, siz
     duty->front += size;
     bool has_laggard = false;
     for (struct branch *branch = duty->branches; branch < end; branch++) {
-        while (branch->offset >= offset && may_send(branch) && feed(relay, branch)) {
+        while (branch->offset >= offset && may_send(relay, branch) && feed(relay, branch)) {
         }
         has_laggard |= branch->link && branch->offset < duty->front;
     }
@@ -207,13 +211,13 @@ void forward_chunk(struct relay *relay, struct duty *duty, const void *data, siz
     }
 }
 
-static struct branch *choose_leader(const struct relay *relay)
+static struct branch *choose_leader(struct relay *relay)
 {
     struct branch *best = NULL;
     LIST_EACH (in_active, &relay->active_links) {
         struct ranked *first = link_at(in_active)->ready.first;
         if (first && (!best || first->priority > best->priority) &&
-            may_send(CONTAINER_OF(first, struct branch, in_ready)))
+            may_send(relay, CONTAINER_OF(first, struct branch, in_ready)))
             best = CONTAINER_OF(first, struct branch, in_ready);
     }
     return best;
