@@ -85,7 +85,8 @@ def _environment(row: Row) -> tuple[str, ...]:
 
 def _cluster_launcher(ranks: int, cluster: Cluster) -> list[str]:
     shape = ["--hosts", str(cluster.hosts), "--ranks-per-host", str(ranks // cluster.hosts)]
-    return [str(_CLUSTER_SCRIPT), *shape, "--rate", cluster.rate]
+    placement = ["--map-by", "node"] if cluster.is_cyclic else []
+    return [str(_CLUSTER_SCRIPT), *shape, "--rate", cluster.rate, *placement]
 
 
 def _frond_launcher(build: Path, row: Row) -> list[str]:

@@ -54,7 +54,8 @@ def _rounds_of_one_launch(
                 job = paused_job([*contestant.command, *options], contestant.ranks, schedule.limit)
                 samplers[contestant.name] = jobs.enter_context(job).sample
             # Discarded: it warms the job, and lets it finish starting before the next one runs.
-            samplers[contestant.name]()
+            if row.case != "cholesky":  # whose seconds a cold start hardly changes
+                samplers[contestant.name]()
         taken = list(_alternate(samplers, rounds, row.allowance))
     return taken
 

@@ -14,6 +14,8 @@ class Cluster:
 
     hosts: int
     rate: str
+    is_cyclic: bool = False
+    """Consecutive ranks are on different hosts."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,7 @@ def _ucx_rows() -> list[Row]:
 
 def _on_cluster(row: Row, cluster: Cluster) -> Row:
     name = f"{row.name}-{cluster.hosts}x{row.ranks // cluster.hosts}-{cluster.rate}"
+    name += "-cyclic" if cluster.is_cyclic else ""
     return replace(row, name=name, cluster=cluster)
 
 
@@ -104,12 +107,12 @@ def _cluster_rows(rates: list[str]) -> list[Row]:
     large = replace(reach, name="reach-4MiB", options=("--size", "4M"), limit_goal=1.15)
     small = replace(reach, name="reach-256KiB", options=("--size", "256k"), goal=3)
     matrix = ("--size", "4096", "--tile", "256")
-    cholesky = Row("cholesky", 16, "cholesky", matrix, goal=1.5, max_rounds=3)
+    cholesky = Row("cholesky", 16, "cholesky", matrix, goal=1.5, max_rounds=3, allowance=12)
+    clusters = [Cluster(hosts, rate) for rate in rates for hosts in (16, 4)]
     return [
-        _on_cluster(row, Cluster(hosts, rate))
-        for row, its_rates in ((large, rates), (small, rates), (cholesky, rates[:1]))
-        for rate in its_rates
-        for hosts in (16, 4)
+        *(_on_cluster(row, cluster) for row in (large, small) for cluster in clusters),
+        *(_on_cluster(cholesky, cluster) for cluster in clusters[:2]),
+        _on_cluster(cholesky, replace(clusters[1], is_cyclic=True)),
     ]
 
 
