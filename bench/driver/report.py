@@ -73,7 +73,7 @@ def yardstick_lines(result: Result) -> list[str]:
     """Format the line that follows a row with yardsticks."""
     parts = [f"{name} {_figure(result.medians[name], result.unit)}" for name in result.yardsticks]
     if result.over_limit is not None:
-        parts.insert(0, f"frond takes {result.over_limit:.2f}x the limit")
+        parts.insert(0, f"frond takes {result.over_limit:.2f}x the limit at its best")
     return [f"    {'; '.join(parts)}"] if parts else []
 
 

@@ -107,7 +107,7 @@ def _cluster_rows(rates: list[str]) -> list[Row]:
     large = replace(reach, name="reach-4MiB", options=("--size", "4M"), limit_goal=1.15)
     small = replace(reach, name="reach-256KiB", options=("--size", "256k"), goal=3)
     matrix = ("--size", "4096", "--tile", "256")
-    cholesky = Row("cholesky", 16, "cholesky", matrix, goal=1.5, max_rounds=3, allowance=12)
+    cholesky = Row("cholesky", 16, "cholesky", matrix, goal=1.5, max_rounds=3, allowance=8)
     clusters = [Cluster(hosts, rate) for rate in rates for hosts in (16, 4)]
     return [
         *(_on_cluster(row, cluster) for row in (large, small) for cluster in clusters),

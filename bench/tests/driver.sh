@@ -26,7 +26,7 @@ test_a_reach_row_has_the_limit_and_a_peer_that_is_no_yardstick() {
     expect_status 0 drive --contestants frond,ompi-ob1,limit,loop --seconds 0.02 \
         --custom '3x1@100mbit reach --size 256k'
     expect_lines 1 '^3x1@100mbit .* ompi-ob1 +[0-9.]+x '
-    expect_lines 1 '^ +frond takes [0-9.]+x the limit; limit .*; loop '
+    expect_lines 1 '^ +frond takes [0-9.]+x the limit at its best; limit .*; loop '
 }
 
 test_the_cholesky_is_compared_with_its_send_loops() {
