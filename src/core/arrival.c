@@ -104,12 +104,13 @@ void arrival_match(struct endpoint *endpoint, struct peer *peer, const frond_arr
     match(endpoint, peer, envelope);
 }
 
-static bool take_credit(struct peer *peer, frond_header header)
+static bool take_credit(const struct endpoint *endpoint, struct peer *peer, frond_header header)
 {
     if (header_ticket(header) > peer->window_used)
         return false;
     peer->window_used -= header_ticket(header);
-    peer->credit += header_value(header);
+    if (!departure_ends_credit(endpoint, peer->rank))
+        peer->credit += header_value(header);
     return true;
 }
 
@@ -130,7 +131,7 @@ static bool take_control(struct endpoint *endpoint, struct peer *peer, const fro
         transfer_take_chunk(endpoint, peer, arrival);
         return true;
     case KIND_CREDIT:
-        return take_credit(peer, header);
+        return take_credit(endpoint, peer, header);
     case KIND_ACCEPT:
     case KIND_FINISH:
     case KIND_REFUSE:

@@ -30,9 +30,16 @@ void departure_note(struct endpoint *endpoint, int rank, frond_rank_state state)
     if (state == FROND_RANK_DEAD && endpoint->saw_death && !endpoint->broken)
         endpoint->saw_death(endpoint->host.boot);
     struct peer *peer = endpoint->peers[rank];
-    if (!peer || state < FROND_RANK_DONE)
+    if (!peer)
         return;
-    peer->credit = 0;
+    if (departure_ends_credit(endpoint, rank))
+        peer->credit = 0;
+    if (peer->is_awaited_root && state >= FROND_RANK_SILENT) {
+        peer->is_awaited_root = false;
+        endpoint->awaited_roots--;
+    }
+    if (state < FROND_RANK_DONE)
+        return;
     peer_drop_notes(endpoint, peer);
     if (endpoint->relay)
         endpoint->relay_hooks->forget(endpoint->relay, peer);
@@ -40,6 +47,14 @@ void departure_note(struct endpoint *endpoint, int rank, frond_rank_state state)
     landing_fail_all(endpoint, peer);
     send_fail_all(endpoint, peer);
     transfer_fail_all(endpoint, peer);
+}
+
+void departure_await_root(struct endpoint *endpoint, struct peer *root)
+{
+    if (root->is_awaited_root || endpoint_state_of(endpoint, root->rank) >= FROND_RANK_SILENT)
+        return;
+    root->is_awaited_root = true;
+    endpoint->awaited_roots++;
 }
 
 void departure_announce(struct endpoint *endpoint, frond_rank_state state)

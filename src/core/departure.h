@@ -32,6 +32,18 @@ COLD void departure_end_lone_wait(struct endpoint *endpoint);
  * the lock of the receive's shard. */
 COLD bool departure_dooms(const frond_comm *comm, enum space space, frond_request *request);
 
+/* A relay may die with this rank's acknowledgement, and the root then asks again. So a rank that
+ * has had a relayed multicast is not done until the root has fallen silent. */
+void departure_await_root(struct endpoint *endpoint, struct peer *root);
+
+/* Whether a rank gets only offers, which it can refuse. Among hosts, one that is finalizing may not
+ * be done for a long time, and would drop anything else in silence. */
+static inline bool departure_ends_credit(const struct endpoint *endpoint, int rank)
+{
+    return endpoint_state_of(endpoint, rank) >=
+           (endpoint->roll ? FROND_RANK_CLOSING : FROND_RANK_DONE);
+}
+
 void departure_announce(struct endpoint *endpoint, frond_rank_state state);
 
 static inline int departure_error(const struct endpoint *endpoint)

@@ -68,7 +68,8 @@ struct endpoint {
     size_t staging;          /* sends that have let go of the lock before any envelope left */
     size_t closed_comms;
     uint32_t next_context;
-    size_t landed_bytes; /* held for relayed multicasts that no receive has matched */
+    size_t landed_bytes;  /* held for relayed multicasts that no receive has matched */
+    size_t awaited_roots; /* see departure_await_root */
     struct gauge gauge;
     struct uplink uplink;
     int peers_gone, deaths;

@@ -21,15 +21,15 @@ struct peer *peer_create(struct endpoint *endpoint, int rank)
     if (!is_remote)
         copy_limit = min_size(copy_limit, RECORD_ROOM_MAX);
     copy_limit = min_size(copy_limit, endpoint->eager_limit);
-    *peer = (struct peer){
-        .transport = transport,
-        .rank = rank,
-        .is_remote = is_remote,
-        .window =
-            is_remote ? gauge_window(&endpoint->network, transport->window) : transport->window,
-        .inline_limit = min_size(min_size(copy_limit, BULK_MIN), transport->max_inline),
-        .copy_limit = copy_limit,
-        .credit = endpoint_state_of(endpoint, rank) < FROND_RANK_DONE ? endpoint->share : 0};
+    *peer = (struct peer){.transport = transport,
+                          .rank = rank,
+                          .is_remote = is_remote,
+                          .window = is_remote ? gauge_window(&endpoint->network, transport->window)
+                                              : transport->window,
+                          .inline_limit =
+                              min_size(min_size(copy_limit, BULK_MIN), transport->max_inline),
+                          .copy_limit = copy_limit,
+                          .credit = departure_ends_credit(endpoint, rank) ? 0 : endpoint->share};
     list_init(&peer->notes);
     list_init(&peer->backlog);
     list_init(&peer->in_busy);

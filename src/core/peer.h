@@ -40,6 +40,7 @@ struct peer {
     struct table landings;                /* by sequence number */
     uint64_t announced_at_probe;
     bool told_since_probe, owes_echo;
+    bool is_awaited_root;
 };
 
 COLD struct peer *peer_create(struct endpoint *endpoint, int rank);

@@ -22,7 +22,7 @@ static bool can_be_done(const struct endpoint *endpoint)
     LIST_EACH (link, &endpoint->busy)
         if (!list_empty(&CONTAINER_OF(link, struct peer, in_busy)->notes))
             return false;
-    return endpoint->sends == 0 && endpoint->transfers == 0 &&
+    return endpoint->sends == 0 && endpoint->transfers == 0 && endpoint->awaited_roots == 0 &&
            (!endpoint->relay || !endpoint->relay_hooks->has_duties(endpoint->relay));
 }
 

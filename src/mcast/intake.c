@@ -120,6 +120,7 @@ static bool open_parcel(struct relay *relay, struct link *link)
     struct duty *duty = root ? duty_create(route, stops, own) : NULL;
     if (duty) {
         duty->root = root;
+        departure_await_root(endpoint, root);
         begin_duty(relay, link, duty);
     } else {
         decline(relay, link);
