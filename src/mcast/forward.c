@@ -143,6 +143,12 @@ static bool send_chunk(struct relay *relay, struct branch *branch, frond_fragmen
     return true;
 }
 
+static bool can_join(struct relay *relay, const struct branch *branch, const struct branch *leader)
+{
+    return branch->priority == leader->priority && branch->offset == leader->offset &&
+           may_send(relay, branch);
+}
+
 /* This host's ranks are a duty's last branches, and all read one copy. On a network, a chunk that
  * went to a lower priority too would take the wire from the leader's next. */
 static struct branch *find_party(struct relay *relay, struct branch *leader, struct branch **end)
@@ -153,10 +159,13 @@ static struct branch *find_party(struct relay *relay, struct branch *leader, str
         *end = last;
         return duty->branches;
     }
-    for (*end = leader + 1; *end < last && (*end)->priority == leader->priority &&
-                            (*end)->offset == leader->offset && may_send(relay, *end);)
+    for (*end = leader + 1; *end < last && can_join(relay, *end, leader);)
         ++*end;
-    return leader;
+    /* Those before it too, or the first child, whose subtree is the largest, would fall behind. */
+    struct branch *first = leader;
+    while (first > duty->branches && can_join(relay, first - 1, leader))
+        first--;
+    return first;
 }
 
 /* Writes the leader's next chunk once, for it and the siblings that need the same. */
