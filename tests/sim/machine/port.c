@@ -1,0 +1,423 @@
+#include "sim/machine/port.h"
+
+#include "base/copy.h"
+#include "base/error.h"
+#include "sim/machine/machine.h"
+#include "support/check.h"
+
+#include <stdlib.h>
+
+struct cargo {
+    frond_fragment fragment;
+    struct port *owner;
+    size_t claims, sends_left;
+    bool is_holdable, is_freed, is_draining;
+};
+
+struct packet {
+    struct event event;
+    struct list link; /* in the inbox, and then among the held */
+    struct link *route;
+    frond_header header;
+    struct cargo *cargo;    /* NULL for news of a state */
+    frond_rank_state state; /* that news */
+    double duration;
+};
+
+void (*network_tap)(int from, int to, frond_header *header, void *data, size_t *size);
+
+static struct port *port_of(const frond_transport *transport)
+{
+    return CONTAINER_OF(transport, struct port, transport);
+}
+
+static bool is_network(const struct port *port)
+{
+    return !port->transport.ops->announce;
+}
+
+static struct port *host_of(const struct port *port)
+{
+    return &port->all[machine.hosts[port->rank]];
+}
+
+static struct link *find_link(const struct port *port, int peer)
+{
+    struct table_entry *entry = *table_find(&port->links, peer, 0);
+    return entry ? CONTAINER_OF(entry, struct link, entry) : NULL;
+}
+
+static struct link *link_to(struct port *port, int peer)
+{
+    struct link *link = find_link(port, peer);
+    if (link)
+        return link;
+    struct account *payer = heap_payer;
+    heap_payer = NULL;
+    link = checked_calloc(1, sizeof *link);
+    *link = (struct link){.entry.rank = peer, .from = port, .to = &port->all[peer]};
+    table_push(&port->links, &link->entry);
+    heap_payer = payer;
+    return link;
+}
+
+uint64_t port_bytes_to(const struct port *port, int peer)
+{
+    const struct link *link = find_link(port, peer);
+    return link ? link->bytes : 0;
+}
+
+static void offer_room(struct port *port)
+{
+    if (port->wants_room)
+        machine_wake(port->rank);
+    port->wants_room = false;
+}
+
+static int refuse_for_now(struct port *port)
+{
+    port->wants_room = true;
+    return FROND_ERR_AGAIN;
+}
+
+/* The bytes end where the block does, so that AddressSanitizer sees a read past them. */
+static struct cargo *cargo_create(struct port *owner, size_t size, size_t sends, bool is_holdable)
+{
+    struct cargo *cargo = uncounted_allocate(sizeof *cargo + size + (is_holdable ? 64 : 0));
+    uintptr_t data = round_up((uintptr_t)(cargo + 1), is_holdable ? 64 : 1);
+    *cargo = (struct cargo){{(void *)data, size}, owner, 1, sends, is_holdable};
+    if (is_holdable)
+        owner->holdable_bytes += size;
+    else
+        account_add(&owner->fragment_bytes, (int64_t)size);
+    return cargo;
+}
+
+static void cargo_drop(struct cargo *cargo)
+{
+    struct port *owner = cargo->owner;
+    if (--cargo->claims)
+        return;
+    if (cargo->is_holdable)
+        owner->holdable_bytes -= cargo->fragment.size;
+    else
+        account_add(&owner->fragment_bytes, -(int64_t)cargo->fragment.size);
+    if (cargo->is_draining) {
+        owner->draining--;
+        offer_room(owner);
+    }
+    uncounted_free(cargo);
+}
+
+static void packet_destroy(struct packet *packet)
+{
+    list_remove(&packet->link);
+    if (packet->cargo)
+        cargo_drop(packet->cargo);
+    uncounted_free(packet);
+}
+
+static void leave_link(const struct packet *packet)
+{
+    packet->route->in_flight -= packet->cargo != NULL;
+    offer_room(packet->route->from);
+}
+
+static void land(struct event *event)
+{
+    struct packet *packet = CONTAINER_OF(event, struct packet, event);
+    struct link *route = packet->route;
+    if (route->from->has_crashed && is_network(route->from) && machine_random(3) == 0)
+        route->is_cut = true;
+    if (route->to->is_gone || (route->is_cut && packet->cargo)) {
+        leave_link(packet);
+        packet_destroy(packet);
+        return;
+    }
+    list_append(&route->to->inbox, &packet->link);
+    machine_wake(route->to->rank);
+}
+
+static double occupy(double *free_at, double duration)
+{
+    double start = *free_at > (double)virtual_now ? *free_at : (double)virtual_now;
+    *free_at = start + duration;
+    return start;
+}
+
+static void reach_host(struct event *event)
+{
+    struct packet *packet = CONTAINER_OF(event, struct packet, event);
+    struct port *host = host_of(packet->route->to);
+    occupy(&host->in_free, packet->duration);
+    event->fire = land;
+    event_schedule(event, (uint64_t)host->in_free);
+}
+
+static void launch(struct packet contents, uint64_t departure)
+{
+    struct packet *packet = uncounted_allocate(sizeof *packet);
+    *packet = contents;
+    list_init(&packet->link);
+    struct link *route = packet->route;
+    const struct medium *medium = route->from->medium;
+    uint64_t arrival = departure + medium->latency + machine_random_delay(medium->jitter);
+    route->last_arrival = max_size(route->last_arrival, arrival);
+    packet->event.fire = is_network(route->from) ? reach_host : land;
+    event_schedule(&packet->event, route->last_arrival);
+}
+
+static void report_loss(struct port *lost, int to)
+{
+    struct link *route = link_to(lost, to);
+    if (!route->is_reported)
+        launch((struct packet){.route = route, .state = FROND_RANK_DEAD},
+               virtual_now + machine_random_delay(lost->medium->detection));
+    route->is_reported = true;
+}
+
+static void transmit(struct link *route, frond_header header, struct cargo *cargo)
+{
+    struct port *port = route->from;
+    size_t bytes = sizeof header + cargo->fragment.size;
+    port->connections += !route->is_used;
+    route->is_used = true;
+    route->in_flight++;
+    route->bytes += bytes;
+    port->bytes_out += bytes;
+    route->to->bytes_in += bytes;
+    cargo->claims++;
+    double duration = (double)port->medium->per_message + (double)bytes * port->medium->per_byte;
+    launch((struct packet){.route = route, .header = header, .cargo = cargo, .duration = duration},
+           is_network(port) ? (uint64_t)occupy(&host_of(port)->out_free, duration) : virtual_now);
+    if (route->to->is_gone && is_network(port))
+        report_loss(route->to, port->rank);
+}
+
+static void transmit_copy(struct link *route, frond_header header, const void *data, size_t size)
+{
+    struct cargo *cargo = cargo_create(route->from, size, 1, false);
+    if (size)
+        memcpy(cargo->fragment.data, data, size);
+    transmit(route, header, cargo);
+    cargo_drop(cargo);
+}
+
+static void transmit_tapped(struct link *route, frond_header header, const void *data, size_t size)
+{
+    void *copy = uncounted_allocate(size + 1);
+    if (size)
+        memcpy(copy, data, size);
+    network_tap(route->from->rank, route->to->rank, &header, copy, &size);
+    transmit_copy(route, header, copy, size);
+    uncounted_free(copy);
+}
+
+static bool reaches(const frond_transport *transport, int peer)
+{
+    const struct port *port = port_of(transport);
+    bool is_near = machine.hosts[peer] == machine.hosts[port->rank];
+    return peer != port->rank && is_near != is_network(port);
+}
+
+/* `cargo` is NULL for bytes that are sent inline. */
+static int send_bytes(struct port *port, int peer, frond_header header, const void *data,
+                      size_t size, struct cargo *cargo)
+{
+    CHECK(peer >= 0 && peer < machine.size && reaches(&port->transport, peer));
+    if (port->is_gone)
+        return FROND_OK;
+    struct link *route = link_to(port, peer);
+    if (port->medium->slots && route->in_flight >= port->medium->slots)
+        return refuse_for_now(port);
+    CHECK(!cargo || (!cargo->is_freed && cargo->sends_left--));
+    if (network_tap && is_network(port))
+        transmit_tapped(route, header, data, size);
+    else if (cargo)
+        transmit(route, header, cargo);
+    else
+        transmit_copy(route, header, data, size);
+    return FROND_OK;
+}
+
+static int send_fragment(frond_transport *transport, int peer, frond_header header,
+                         frond_fragment *fragment)
+{
+    return send_bytes(port_of(transport), peer, header, fragment->data, fragment->size,
+                      CONTAINER_OF(fragment, struct cargo, fragment));
+}
+
+static int send_inline(frond_transport *transport, int peer, frond_header header, const void *data,
+                       size_t size)
+{
+    CHECK(size <= transport->max_inline);
+    return send_bytes(port_of(transport), peer, header, data, size, NULL);
+}
+
+static int allocate(frond_transport *transport, size_t size, size_t sends, bool holdable,
+                    frond_fragment **fragment)
+{
+    struct port *port = port_of(transport);
+    CHECK(holdable ? transport->shares_memory : size <= transport->max_fragment);
+    if (holdable && port->holdable_bytes + size > port->host->hold_budget)
+        return FROND_ERR_AGAIN;
+    if (!holdable && port->medium->fragments && port->draining >= port->medium->fragments)
+        return refuse_for_now(port);
+    *fragment = &cargo_create(port, size, sends, holdable)->fragment;
+    return FROND_OK;
+}
+
+static void free_fragment(frond_transport *transport, frond_fragment *fragment)
+{
+    struct cargo *cargo = CONTAINER_OF(fragment, struct cargo, fragment);
+    CHECK(!cargo->is_freed && cargo->owner == port_of(transport));
+    cargo->is_freed = true;
+    cargo->is_draining = !cargo->is_holdable && cargo->claims > 1;
+    cargo->owner->draining += cargo->is_draining;
+    cargo_drop(cargo);
+}
+
+static void release(frond_transport *transport, void *hold)
+{
+    (void)transport;
+    packet_destroy(hold);
+}
+
+static int put(frond_transport *transport, int peer, uint64_t remote, const void *local,
+               size_t size)
+{
+    (void)transport, (void)peer, (void)remote, (void)local, (void)size;
+    return FROND_ERR_UNSUPPORTED;
+}
+
+static int get(frond_transport *transport, int peer, uint64_t remote, void *local, size_t size)
+{
+    const struct port *port = port_of(transport);
+    if (!port->medium->can_get || port->is_gone || port->all[peer].is_gone)
+        return FROND_ERR_UNSUPPORTED;
+    copy_bytes(local, (const void *)(uintptr_t)remote, size);
+    return FROND_OK;
+}
+
+static unsigned hand_over(struct port *port, struct packet *packet)
+{
+    int peer = packet->route->from->rank;
+    const struct cargo *cargo = packet->cargo;
+    if (!cargo) {
+        frond_error_describe("the simulator lost rank %d", peer);
+        port->host->peer_changed(port->host->core, peer, packet->state);
+        return 0;
+    }
+    frond_arrival arrival = {peer, packet->header, cargo->fragment.data, cargo->fragment.size,
+                             cargo->is_holdable ? packet : NULL};
+    unsigned answer = port->host->deliver(port->host->core, &arrival);
+    CHECK(cargo->is_holdable || !(answer & FROND_ARRIVAL_KEPT));
+    return answer;
+}
+
+static bool poll_port(frond_transport *transport)
+{
+    struct port *port = port_of(transport);
+    bool has_work = !list_empty(&port->inbox);
+    for (size_t batch = has_work ? 1 + machine_random(8) : 0; batch && !list_empty(&port->inbox);
+         batch--) {
+        struct packet *packet = CONTAINER_OF(port->inbox.next, struct packet, link);
+        list_move(&port->held, &packet->link);
+        leave_link(packet);
+        if (!(hand_over(port, packet) & FROND_ARRIVAL_KEPT))
+            packet_destroy(packet);
+    }
+    return has_work;
+}
+
+static bool arm(frond_transport *transport)
+{
+    return list_empty(&port_of(transport)->inbox);
+}
+
+static void announce(frond_transport *transport, frond_rank_state state)
+{
+    struct port *port = port_of(transport);
+    for (int peer = machine.hosts[port->rank]; !port->is_gone && peer < machine.size; peer++)
+        if (reaches(transport, peer))
+            launch((struct packet){.route = link_to(port, peer), .state = state}, virtual_now);
+}
+
+/* A transport cannot tell a rank that has left from one that has died. */
+static void leave(struct port *port)
+{
+    if (port->is_gone)
+        return;
+    port->is_gone = true;
+    LIST_EACH (link, &port->inbox) {
+        leave_link(CONTAINER_OF(link, struct packet, link));
+        packet_destroy(CONTAINER_OF(link, struct packet, link));
+    }
+    for (int peer = 0; peer < machine.size; peer++) {
+        if (port->all[peer].is_gone || !reaches(&port->transport, peer))
+            continue;
+        const struct link *inward = find_link(&port->all[peer], port->rank);
+        if (!is_network(port) || (inward && inward->is_used))
+            report_loss(port, peer);
+    }
+}
+
+void port_crash(struct port *port)
+{
+    port->has_crashed = true;
+    leave(port);
+}
+
+static void close_port(frond_transport *transport)
+{
+    struct port *port = port_of(transport);
+    leave(port);
+    LIST_EACH (link, &port->held)
+        packet_destroy(CONTAINER_OF(link, struct packet, link));
+}
+
+/* Never watched: the machine wakes a rank itself. */
+static int descriptor(const frond_transport *transport)
+{
+    (void)transport;
+    return 0;
+}
+
+#define COMMON_OPERATIONS                                                                          \
+    .close = close_port, .reaches = reaches, .allocate = allocate, .free = free_fragment,          \
+    .send = send_fragment, .send_inline = send_inline, .release = release, .put = put, .get = get, \
+    .poll = poll_port, .arm = arm
+
+static const frond_transport_ops network_ops = {"virtual network", COMMON_OPERATIONS,
+                                                .descriptor = descriptor};
+static const frond_transport_ops memory_ops = {"virtual memory", COMMON_OPERATIONS,
+                                               .announce = announce};
+
+void port_open(struct port *all, const frond_transport_host *host, const struct medium *medium,
+               bool is_network)
+{
+    struct port *port = &all[host->rank];
+    *port = (struct port){.transport = {.ops = is_network ? &network_ops : &memory_ops,
+                                        .max_inline = medium->max_inline,
+                                        .max_fragment = medium->max_fragment,
+                                        .window = medium->window,
+                                        .shares_memory = medium->shares_memory},
+                          .medium = medium,
+                          .host = host,
+                          .all = all,
+                          .rank = host->rank};
+    table_init(&port->links);
+    list_init(&port->inbox);
+    list_init(&port->held);
+}
+
+void port_destroy(struct port *port)
+{
+    CHECK_EQUAL(port->fragment_bytes.used, 0);
+    CHECK_EQUAL(port->holdable_bytes, 0);
+    for (struct table_entry *next, *entry = table_drain(&port->links); entry; entry = next) {
+        next = entry->next;
+        free(CONTAINER_OF(entry, struct link, entry));
+    }
+    table_free(&port->links);
+}
