@@ -74,10 +74,9 @@ int peer_send_copy(struct peer *peer, frond_header header, const void *data, siz
     return error;
 }
 
-bool peer_send_chunk(struct endpoint *endpoint, struct peer *peer, frond_header header,
-                     frond_fragment *chunk, int priority)
+static bool account_for_chunk(struct endpoint *endpoint, struct peer *peer, size_t size,
+                              int priority, int error)
 {
-    int error = peer->transport->ops->send(peer->transport, peer->rank, header, chunk);
     /* A note finds out when a full link has room, without a chunk being written for every try.
      * Only one, or such notes could take all the room that the link ever gains. */
     if (error == FROND_ERR_AGAIN && !peer->refused_last_chunk)
@@ -86,10 +85,24 @@ bool peer_send_chunk(struct endpoint *endpoint, struct peer *peer, frond_header 
     departure_break_unless_again(endpoint, error);
     if (error)
         return false;
-    peer->window_used += chunk_charge(chunk->size);
+    peer->window_used += chunk_charge(size);
     if (peer->is_remote)
-        uplink_charge(&endpoint->uplink, &endpoint->network, priority, chunk->size);
+        uplink_charge(&endpoint->uplink, &endpoint->network, priority, size);
     return true;
+}
+
+bool peer_send_chunk(struct endpoint *endpoint, struct peer *peer, frond_header header,
+                     frond_fragment *chunk, int priority)
+{
+    int error = peer->transport->ops->send(peer->transport, peer->rank, header, chunk);
+    return account_for_chunk(endpoint, peer, chunk->size, priority, error);
+}
+
+bool peer_send_chunk_inline(struct endpoint *endpoint, struct peer *peer, frond_header header,
+                            const void *data, size_t size, int priority)
+{
+    int error = peer->transport->ops->send_inline(peer->transport, peer->rank, header, data, size);
+    return account_for_chunk(endpoint, peer, size, priority, error);
 }
 
 /* False if the link is full. A control message that cannot be sent would leave the peer waiting. */

@@ -71,6 +71,9 @@ static inline size_t peer_chunk_max(const struct peer *peer)
 /* Sends a chunk of bulk data and charges the window for it. False if the link is full. */
 bool peer_send_chunk(struct endpoint *endpoint, struct peer *peer, frond_header header,
                      frond_fragment *chunk, int priority);
+/* The same for at most max_inline bytes, which a network may send with no copy of its own. */
+bool peer_send_chunk_inline(struct endpoint *endpoint, struct peer *peer, frond_header header,
+                            const void *data, size_t size, int priority);
 
 static inline bool peer_has_window(const struct peer *peer)
 {

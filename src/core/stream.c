@@ -124,17 +124,36 @@ static struct delivery *choose_leader(struct endpoint *endpoint)
     return best;
 }
 
-static bool send_chunk(struct endpoint *endpoint, struct delivery *delivery, frond_fragment *chunk)
+static frond_header chunk_header(const struct delivery *delivery)
 {
-    frond_header header =
-        control_header(KIND_CHUNK, (uint32_t)delivery->entry.tag, delivery->offset);
-    if (!peer_send_chunk(endpoint, delivery->peer, header, chunk, delivery->priority))
-        return false;
-    delivery->offset += chunk->size;
+    return control_header(KIND_CHUNK, (uint32_t)delivery->entry.tag, delivery->offset);
+}
+
+static void count_sent(struct delivery *delivery, size_t size)
+{
+    delivery->offset += size;
     if (delivery->offset >= delivery->limit) {
         ranking_remove(&delivery->ranked);
         list_remove(&delivery->link);
     }
+}
+
+static bool send_chunk(struct endpoint *endpoint, struct delivery *delivery, frond_fragment *chunk)
+{
+    if (!peer_send_chunk(endpoint, delivery->peer, chunk_header(delivery), chunk,
+                         delivery->priority))
+        return false;
+    count_sent(delivery, chunk->size);
+    return true;
+}
+
+static bool send_from_buffer(struct endpoint *endpoint, struct delivery *delivery, size_t size)
+{
+    if (!peer_send_chunk_inline(endpoint, delivery->peer, chunk_header(delivery),
+                                delivery->request->send.buffer + delivery->offset, size,
+                                delivery->priority))
+        return false;
+    count_sent(delivery, size);
     return true;
 }
 
@@ -162,6 +181,8 @@ static bool advance(struct endpoint *endpoint, struct delivery *leader)
     frond_transport *transport = leader->peer->transport;
     size_t size =
         min_size(leader->request->status.size - leader->offset, peer_chunk_max(leader->peer));
+    if (leader->peer->is_remote && size <= transport->max_inline)
+        return send_from_buffer(endpoint, leader, size);
     size_t party = gather_party(endpoint, leader);
     frond_fragment *chunk = NULL;
     int error = transport->ops->allocate(transport, size, party, false, &chunk);
