@@ -9,8 +9,10 @@
  *
  * A *network* transport reaches the ranks of other hosts, and no others. It connects to a peer on
  * the first send to it, and has no `announce`: the library passes states between hosts itself. All
- * it reports is FROND_RANK_DEAD, for a peer that it has sent to and has lost or cannot reach. A
- * send to such a peer succeeds, and is dropped. */
+ * it reports is FROND_RANK_DEAD, for a peer that it has sent to and has lost or cannot reach; it
+ * may do so for one that it has only heard from. A peer that closes is lost like one that dies, and
+ * a dead peer's last messages may be lost with it. A send to such a peer succeeds, and is dropped.
+ */
 #ifndef FROND_TRANSPORT_H
 #define FROND_TRANSPORT_H
 
@@ -30,8 +32,9 @@ typedef struct frond_fragment {
     size_t size;
 } frond_fragment;
 
-/* A message that has arrived. `data` is valid during the callback. If `hold` is not NULL the
- * library may keep the payload instead, until it passes `hold` to `release`. */
+/* A message that has arrived. `data` is valid during the callback, and from a network may have any
+ * alignment. If `hold` is not NULL the library may keep the payload instead, until it passes `hold`
+ * to `release`. */
 typedef struct frond_arrival {
     int peer;
     frond_header header;
@@ -117,7 +120,8 @@ typedef struct frond_transport_ops {
      * FROND_ERR_AGAIN, with no effect, if the link has no room now. */
     int (*send)(frond_transport *transport, int peer, frond_header header,
                 frond_fragment *fragment);
-    /* As `send`, for at most max_inline bytes that are copied before it returns. */
+    /* As `send`, for at most max_inline bytes that are copied before it returns. On a network, that
+     * may be less work than filling a fragment. */
     int (*send_inline)(frond_transport *transport, int peer, frond_header header, const void *data,
                        size_t size);
     /* Ends the hold on a payload that `deliver` kept. May be NULL without shares_memory. */

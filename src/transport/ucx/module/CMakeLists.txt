@@ -11,3 +11,5 @@ frond_module(transport-ucx
   LIBRARIES PkgConfig::UCX Threads::Threads)
 target_link_options(transport-ucx PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# Newer headers of UCX use `asm`.
+set_target_properties(transport-ucx PROPERTIES C_EXTENSIONS ON)

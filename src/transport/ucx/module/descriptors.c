@@ -109,6 +109,25 @@ static void visit_all(const struct descriptors *descriptors, visitor *visit)
     visit(descriptors->events);
 }
 
+void descriptors_plug_streams(struct descriptors *descriptors)
+{
+    int plug;
+    while ((plug = open("/", O_PATH | O_CLOEXEC)) >= 0 && plug <= STDERR_FILENO)
+        descriptors->is_plugged[plug] = true;
+    if (plug >= 0)
+        close(plug);
+}
+
+void descriptors_release(struct descriptors *descriptors)
+{
+    /* The program may have put a stream there since. */
+    for (int stream = 0; stream <= STDERR_FILENO; stream++)
+        if (descriptors->is_plugged[stream] && fcntl(stream, F_GETFL) == O_PATH)
+            close(stream);
+    if (descriptors->events >= 0)
+        close(descriptors->events);
+}
+
 static bool describe_listener(int descriptor, struct listener *listener)
 {
     int listens = 0;

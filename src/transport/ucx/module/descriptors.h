@@ -24,9 +24,16 @@ struct listeners {
 struct descriptors {
     int events; /* the worker's; -1 if there is none */
     struct listeners listeners;
-    bool unsealed; /* a connection may have been made since the last sealing */
+    bool is_plugged[3]; /* for each standard stream */
+    bool unsealed;      /* a connection may have been made since the last sealing */
     uint64_t next_sealing;
 };
+
+/* Fills the place of each closed standard stream with a descriptor that can be neither read nor
+ * written. Otherwise UCX would take it, and the program would print into a connection. */
+void descriptors_plug_streams(struct descriptors *descriptors);
+/* Also closes `events`. */
+void descriptors_release(struct descriptors *descriptors);
 
 /* The process's listening TCP sockets. */
 void listeners_find(struct listeners *listeners);

@@ -74,18 +74,24 @@ void link_disconnect(struct link *link)
     link->endpoint = NULL;
 }
 
+static const char *explain(const struct link *link)
+{
+    if (*link->ucx->complaint.text)
+        return link->ucx->complaint.text;
+    /* Older versions say this of every failure. */
+    return link->failure == UCS_ERR_ENDPOINT_TIMEOUT ? "closed by the peer, or timed out"
+                                                     : ucs_status_string(link->failure);
+}
+
 static void describe_failure(const struct link *link)
 {
-    const struct ucx *ucx = link->ucx;
-    const char *words =
-        *ucx->complaint.text ? ucx->complaint.text : ucs_status_string(link->failure);
     if (link->has_worked)
-        frond_error_describe("rank %d lost its connection to rank %d (UCX: %s)", ucx->host->rank,
-                             link->peer, words);
+        frond_error_describe("the connection to rank %d broke (UCX: %s)", link->peer,
+                             explain(link));
     else
-        frond_error_describe("rank %d cannot connect to rank %d, which has ended or is out of "
-                             "reach; check UCX_NET_DEVICES and firewalls (UCX: %s)",
-                             ucx->host->rank, link->peer, words);
+        frond_error_describe("cannot connect to rank %d; if it still runs, check UCX_NET_DEVICES, "
+                             "routes and firewalls (UCX: %s)",
+                             link->peer, explain(link));
 }
 
 COLD void link_report_failures(struct ucx *ucx)

@@ -1,7 +1,6 @@
 /* Setting UCX up for this rank, and taking it down. Nothing here changes what another user of UCX
  * in the process sees. */
 #include "base/clock.h"
-#include "base/descriptor.h"
 #include "base/error.h"
 #include "transport/ucx/module/state.h"
 
@@ -32,7 +31,7 @@ static bool is_set(const char *prefix, const char *name)
     return getenv(variable);
 }
 
-/* Unless the user has chosen. Older versions know the name without the prefix, and newer with it.
+/* Unless the user has chosen. Older versions know the name without the prefix; newer refuse that.
  */
 static ucs_status_t tune_tcp(ucp_config_t *config, const char *name, const char *value)
 {
@@ -40,8 +39,8 @@ static ucs_status_t tune_tcp(ucp_config_t *config, const char *name, const char 
         return UCS_OK;
     char prefixed[64];
     snprintf(prefixed, sizeof prefixed, "TCP_%s", name);
-    ucs_status_t status = ucp_config_modify(config, prefixed, value);
-    return status == UCS_OK ? ucp_config_modify(config, name, value) : status;
+    ucp_config_modify(config, name, value);
+    return ucp_config_modify(config, prefixed, value);
 }
 
 /* The kernel gives up after this many tries, at doubling intervals from a second. It is the peer's
@@ -100,7 +99,7 @@ static int open_context(struct ucx *ucx, const struct ucx_options *options)
 
 static int open_worker(struct ucx *ucx, struct ucx_address *address)
 {
-    ucx->descriptors.events = descriptor_lift(epoll_create1(EPOLL_CLOEXEC));
+    ucx->descriptors.events = epoll_create1(EPOLL_CLOEXEC);
     if (ucx->descriptors.events < 0)
         return FAIL(FROND_ERR_SYSTEM, "epoll_create1: %s", strerror(errno));
     /* Edges, because a TCP connection that waits for its peer's first answer is always ready. */
@@ -136,6 +135,7 @@ static bool has_only_tcp(const struct ucx *ucx)
 
 int worker_open(struct ucx *ucx, const struct ucx_options *options, struct ucx_address *address)
 {
+    descriptors_plug_streams(&ucx->descriptors);
     struct listeners before;
     listeners_find(&before);
     /* UCX starts a thread, which must not be handed the program's signals. */
@@ -207,7 +207,6 @@ void worker_close(struct ucx *ucx)
         ucp_worker_destroy(ucx->worker);
     if (ucx->context)
         ucp_cleanup(ucx->context);
-    if (ucx->descriptors.events >= 0)
-        close(ucx->descriptors.events);
+    descriptors_release(&ucx->descriptors);
     chatter_listener = NULL;
 }
