@@ -4,6 +4,7 @@
 #include "core/departure.h"
 #include "core/progress.h"
 #include "core/shutdown.h"
+#include "mcast/duty.h"
 #include "support/check.h"
 #include "support/payload.h"
 #include "support/scoreboard.h"
@@ -12,6 +13,9 @@
 
 /* More rounds than this in one turn are a rank that spins. */
 enum { ROUNDS_MAX = 1000000 };
+
+/* That of a rank that waits only for messages. */
+#define LONGEST_SLEEP (100 * MILLISECOND)
 
 struct machine machine;
 
@@ -41,6 +45,7 @@ void __wrap_doorbell_wake(struct frond_doorbell *bell, uint32_t setting)
 
 void machine_wake(int rank)
 {
+    machine.ranks[rank].is_woken = true;
     if (machine.ranks[rank].phase != RANK_GONE)
         event_hasten(&machine.ranks[rank].turn,
                      virtual_now + machine_random_delay(machine.blueprint.reaction));
@@ -71,6 +76,10 @@ static bool run_program(struct rank *rank)
 
 static void depart(struct rank *rank)
 {
+    /* What a budget fails to get back would be missing for the rest of a long job. */
+    CHECK_EQUAL(rank->endpoint->landed_bytes, 0);
+    CHECK_EQUAL(rank->endpoint->relay->used, 0);
+    CHECK_EQUAL(rank->endpoint->relay->load, 0);
     comms_retire(rank->endpoint);
     endpoint_destroy(rank->endpoint);
     rank->endpoint = NULL;
@@ -103,11 +112,16 @@ void machine_take_turn(struct event *event)
     struct rank *rank = CONTAINER_OF(event, struct rank, turn);
     machine_enter(rank);
     struct thread *thread = machine_thread();
+    bool should_be_idle = !rank->is_woken && rank->sleep == LONGEST_SLEEP;
+    rank->is_woken = false;
     uint64_t sleep = 0;
     for (int round = 0; rank->phase != RANK_GONE && !(sleep = take_round(rank, thread)); round++) {
+        if (should_be_idle)
+            CHECK_FAIL("the rank has slept on work that nothing would wake it for");
         CHECK_BELOW(round, ROUNDS_MAX);
         rank->idle_since = virtual_now;
     }
+    rank->sleep = sleep;
     if (rank->phase != RANK_GONE)
         event_hasten(&rank->turn, virtual_now + sleep);
     step_out();

@@ -35,7 +35,8 @@ struct rank {
     struct endpoint *endpoint; /* NULL once it is gone */
     frond_comm *world;
     struct event turn;
-    uint64_t idle_since;
+    bool is_woken; /* for its next turn, and not just at the end of a sleep */
+    uint64_t idle_since, sleep;
     struct account heap;
 };
 
@@ -70,6 +71,8 @@ void machine_run_for(uint64_t duration);
 
 /* A communicator of the given ranks, in that order. `comms` gets each member's, by world rank. */
 void machine_make_comm(const int *members, int count, frond_comm **comms);
+
+uint64_t machine_setting(const char *name);
 
 void machine_wake(int rank);
 /* Begins what frond_finalize does. */

@@ -17,7 +17,7 @@ struct cargo {
 struct packet {
     struct event event;
     struct list link; /* in the inbox, and then among the held */
-    struct link *route;
+    struct wire *wire;
     frond_header header;
     struct cargo *cargo;    /* NULL for news of a state */
     frond_rank_state state; /* that news */
@@ -41,30 +41,30 @@ static struct port *host_of(const struct port *port)
     return &port->all[machine.hosts[port->rank]];
 }
 
-static struct link *find_link(const struct port *port, int peer)
+static struct wire *find_wire(const struct port *port, int peer)
 {
-    struct table_entry *entry = *table_find(&port->links, peer, 0);
-    return entry ? CONTAINER_OF(entry, struct link, entry) : NULL;
+    struct table_entry *entry = *table_find(&port->wires, peer, 0);
+    return entry ? CONTAINER_OF(entry, struct wire, entry) : NULL;
 }
 
-static struct link *link_to(struct port *port, int peer)
+static struct wire *wire_to(struct port *port, int peer)
 {
-    struct link *link = find_link(port, peer);
-    if (link)
-        return link;
+    struct wire *wire = find_wire(port, peer);
+    if (wire)
+        return wire;
     struct account *payer = heap_payer;
     heap_payer = NULL;
-    link = checked_calloc(1, sizeof *link);
-    *link = (struct link){.entry.rank = peer, .from = port, .to = &port->all[peer]};
-    table_push(&port->links, &link->entry);
+    wire = checked_calloc(1, sizeof *wire);
+    *wire = (struct wire){.entry.rank = peer, .from = port, .to = &port->all[peer]};
+    table_push(&port->wires, &wire->entry);
     heap_payer = payer;
-    return link;
+    return wire;
 }
 
 uint64_t port_bytes_to(const struct port *port, int peer)
 {
-    const struct link *link = find_link(port, peer);
-    return link ? link->bytes : 0;
+    const struct wire *wire = find_wire(port, peer);
+    return wire ? wire->bytes : 0;
 }
 
 static void offer_room(struct port *port)
@@ -117,25 +117,25 @@ static void packet_destroy(struct packet *packet)
     uncounted_free(packet);
 }
 
-static void leave_link(const struct packet *packet)
+static void leave_wire(const struct packet *packet)
 {
-    packet->route->in_flight -= packet->cargo != NULL;
-    offer_room(packet->route->from);
+    packet->wire->in_flight -= packet->cargo != NULL;
+    offer_room(packet->wire->from);
 }
 
 static void land(struct event *event)
 {
     struct packet *packet = CONTAINER_OF(event, struct packet, event);
-    struct link *route = packet->route;
-    if (route->from->has_crashed && is_network(route->from) && machine_random(3) == 0)
-        route->is_cut = true;
-    if (route->to->is_gone || (route->is_cut && packet->cargo)) {
-        leave_link(packet);
+    struct wire *wire = packet->wire;
+    if (wire->from->has_crashed && is_network(wire->from) && machine_random(3) == 0)
+        wire->is_cut = true;
+    if (wire->to->is_gone || (wire->is_cut && packet->cargo)) {
+        leave_wire(packet);
         packet_destroy(packet);
         return;
     }
-    list_append(&route->to->inbox, &packet->link);
-    machine_wake(route->to->rank);
+    list_append(&wire->to->inbox, &packet->link);
+    machine_wake(wire->to->rank);
 }
 
 static double occupy(double *free_at, double duration)
@@ -148,7 +148,7 @@ static double occupy(double *free_at, double duration)
 static void reach_host(struct event *event)
 {
     struct packet *packet = CONTAINER_OF(event, struct packet, event);
-    struct port *host = host_of(packet->route->to);
+    struct port *host = host_of(packet->wire->to);
     occupy(&host->in_free, packet->duration);
     event->fire = land;
     event_schedule(event, (uint64_t)host->in_free);
@@ -159,57 +159,57 @@ static void launch(struct packet contents, uint64_t departure)
     struct packet *packet = uncounted_allocate(sizeof *packet);
     *packet = contents;
     list_init(&packet->link);
-    struct link *route = packet->route;
-    const struct medium *medium = route->from->medium;
+    struct wire *wire = packet->wire;
+    const struct medium *medium = wire->from->medium;
     uint64_t arrival = departure + medium->latency + machine_random_delay(medium->jitter);
-    route->last_arrival = max_size(route->last_arrival, arrival);
-    packet->event.fire = is_network(route->from) ? reach_host : land;
-    event_schedule(&packet->event, route->last_arrival);
+    wire->last_arrival = max_size(wire->last_arrival, arrival);
+    packet->event.fire = is_network(wire->from) ? reach_host : land;
+    event_schedule(&packet->event, wire->last_arrival);
 }
 
 static void report_loss(struct port *lost, int to)
 {
-    struct link *route = link_to(lost, to);
-    if (!route->is_reported)
-        launch((struct packet){.route = route, .state = FROND_RANK_DEAD},
+    struct wire *wire = wire_to(lost, to);
+    if (!wire->is_reported)
+        launch((struct packet){.wire = wire, .state = FROND_RANK_DEAD},
                virtual_now + machine_random_delay(lost->medium->detection));
-    route->is_reported = true;
+    wire->is_reported = true;
 }
 
-static void transmit(struct link *route, frond_header header, struct cargo *cargo)
+static void transmit(struct wire *wire, frond_header header, struct cargo *cargo)
 {
-    struct port *port = route->from;
+    struct port *port = wire->from;
     size_t bytes = sizeof header + cargo->fragment.size;
-    port->connections += !route->is_used;
-    route->is_used = true;
-    route->in_flight++;
-    route->bytes += bytes;
+    port->connections += !wire->is_used;
+    wire->is_used = true;
+    wire->in_flight++;
+    wire->bytes += bytes;
     port->bytes_out += bytes;
-    route->to->bytes_in += bytes;
+    wire->to->bytes_in += bytes;
     cargo->claims++;
     double duration = (double)port->medium->per_message + (double)bytes * port->medium->per_byte;
-    launch((struct packet){.route = route, .header = header, .cargo = cargo, .duration = duration},
+    launch((struct packet){.wire = wire, .header = header, .cargo = cargo, .duration = duration},
            is_network(port) ? (uint64_t)occupy(&host_of(port)->out_free, duration) : virtual_now);
-    if (route->to->is_gone && is_network(port))
-        report_loss(route->to, port->rank);
+    if (wire->to->is_gone && is_network(port))
+        report_loss(wire->to, port->rank);
 }
 
-static void transmit_copy(struct link *route, frond_header header, const void *data, size_t size)
+static void transmit_copy(struct wire *wire, frond_header header, const void *data, size_t size)
 {
-    struct cargo *cargo = cargo_create(route->from, size, 1, false);
+    struct cargo *cargo = cargo_create(wire->from, size, 1, false);
     if (size)
         memcpy(cargo->fragment.data, data, size);
-    transmit(route, header, cargo);
+    transmit(wire, header, cargo);
     cargo_drop(cargo);
 }
 
-static void transmit_tapped(struct link *route, frond_header header, const void *data, size_t size)
+static void transmit_tapped(struct wire *wire, frond_header header, const void *data, size_t size)
 {
     void *copy = uncounted_allocate(size + 1);
     if (size)
         memcpy(copy, data, size);
-    network_tap(route->from->rank, route->to->rank, &header, copy, &size);
-    transmit_copy(route, header, copy, size);
+    network_tap(wire->from->rank, wire->to->rank, &header, copy, &size);
+    transmit_copy(wire, header, copy, size);
     uncounted_free(copy);
 }
 
@@ -227,16 +227,16 @@ static int send_bytes(struct port *port, int peer, frond_header header, const vo
     CHECK(peer >= 0 && peer < machine.size && reaches(&port->transport, peer));
     if (port->is_gone)
         return FROND_OK;
-    struct link *route = link_to(port, peer);
-    if (port->medium->slots && route->in_flight >= port->medium->slots)
+    struct wire *wire = wire_to(port, peer);
+    if (port->medium->slots && wire->in_flight >= port->medium->slots)
         return refuse_for_now(port);
     CHECK(!cargo || (!cargo->is_freed && cargo->sends_left--));
     if (network_tap && is_network(port))
-        transmit_tapped(route, header, data, size);
+        transmit_tapped(wire, header, data, size);
     else if (cargo)
-        transmit(route, header, cargo);
+        transmit(wire, header, cargo);
     else
-        transmit_copy(route, header, data, size);
+        transmit_copy(wire, header, data, size);
     return FROND_OK;
 }
 
@@ -301,7 +301,7 @@ static int get(frond_transport *transport, int peer, uint64_t remote, void *loca
 
 static unsigned hand_over(struct port *port, struct packet *packet)
 {
-    int peer = packet->route->from->rank;
+    int peer = packet->wire->from->rank;
     const struct cargo *cargo = packet->cargo;
     if (!cargo) {
         frond_error_describe("the simulator lost rank %d", peer);
@@ -311,7 +311,7 @@ static unsigned hand_over(struct port *port, struct packet *packet)
     frond_arrival arrival = {peer, packet->header, cargo->fragment.data, cargo->fragment.size,
                              cargo->is_holdable ? packet : NULL};
     unsigned answer = port->host->deliver(port->host->core, &arrival);
-    CHECK(cargo->is_holdable || !(answer & FROND_ARRIVAL_KEPT));
+    CHECK(arrival.hold || !(answer & FROND_ARRIVAL_KEPT));
     return answer;
 }
 
@@ -323,7 +323,7 @@ static bool poll_port(frond_transport *transport)
          batch--) {
         struct packet *packet = CONTAINER_OF(port->inbox.next, struct packet, link);
         list_move(&port->held, &packet->link);
-        leave_link(packet);
+        leave_wire(packet);
         if (!(hand_over(port, packet) & FROND_ARRIVAL_KEPT))
             packet_destroy(packet);
     }
@@ -340,7 +340,7 @@ static void announce(frond_transport *transport, frond_rank_state state)
     struct port *port = port_of(transport);
     for (int peer = machine.hosts[port->rank]; !port->is_gone && peer < machine.size; peer++)
         if (reaches(transport, peer))
-            launch((struct packet){.route = link_to(port, peer), .state = state}, virtual_now);
+            launch((struct packet){.wire = wire_to(port, peer), .state = state}, virtual_now);
 }
 
 /* A transport cannot tell a rank that has left from one that has died. */
@@ -350,13 +350,13 @@ static void leave(struct port *port)
         return;
     port->is_gone = true;
     LIST_EACH (link, &port->inbox) {
-        leave_link(CONTAINER_OF(link, struct packet, link));
+        leave_wire(CONTAINER_OF(link, struct packet, link));
         packet_destroy(CONTAINER_OF(link, struct packet, link));
     }
     for (int peer = 0; peer < machine.size; peer++) {
         if (port->all[peer].is_gone || !reaches(&port->transport, peer))
             continue;
-        const struct link *inward = find_link(&port->all[peer], port->rank);
+        const struct wire *inward = find_wire(&port->all[peer], port->rank);
         if (!is_network(port) || (inward && inward->is_used))
             report_loss(port, peer);
     }
@@ -406,7 +406,7 @@ void port_open(struct port *all, const frond_transport_host *host, const struct 
                           .host = host,
                           .all = all,
                           .rank = host->rank};
-    table_init(&port->links);
+    table_init(&port->wires);
     list_init(&port->inbox);
     list_init(&port->held);
 }
@@ -415,9 +415,9 @@ void port_destroy(struct port *port)
 {
     CHECK_EQUAL(port->fragment_bytes.used, 0);
     CHECK_EQUAL(port->holdable_bytes, 0);
-    for (struct table_entry *next, *entry = table_drain(&port->links); entry; entry = next) {
+    for (struct table_entry *next, *entry = table_drain(&port->wires); entry; entry = next) {
         next = entry->next;
-        free(CONTAINER_OF(entry, struct link, entry));
+        free(CONTAINER_OF(entry, struct wire, entry));
     }
-    table_free(&port->links);
+    table_free(&port->wires);
 }

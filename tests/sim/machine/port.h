@@ -28,7 +28,7 @@ struct medium {
 };
 
 /* What one port has sent to another. */
-struct link {
+struct wire {
     struct table_entry entry;
     struct port *from, *to;
     bool is_used;     /* by the library, and not just to report a loss */
@@ -46,7 +46,7 @@ struct port {
     struct port *all; /* the medium's ports, by rank */
     int rank;
     bool is_gone, has_crashed, wants_room;
-    struct table links; /* by peer */
+    struct table wires; /* by peer */
     struct list inbox, held;
     size_t draining, holdable_bytes;
     /* In the port of a host's lowest rank: when its link is free again. */

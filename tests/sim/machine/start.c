@@ -8,6 +8,7 @@
 #include "transport/self/self.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define TIME_LIMIT (60 * SECOND)
 
@@ -54,6 +55,14 @@ static void read_settings(void)
     for (size_t i = 0; i < BLUEPRINT_SETTINGS_MAX && machine.blueprint.settings[i]; i++)
         CHECK_OK(settings_assign(&machine.settings, machine.blueprint.settings[i],
                                  SETTING_FROM_CODE, NULL));
+}
+
+uint64_t machine_setting(const char *name)
+{
+    for (size_t i = 0; i < machine.settings.count; i++)
+        if (strcmp(machine.settings.rows[i]->name, name) == 0)
+            return machine.settings.values[i];
+    CHECK_FAIL("there is no setting %s", name);
 }
 
 static void add_port(struct endpoint *endpoint, struct port *all, const struct medium *medium)

@@ -164,6 +164,7 @@ static void draw_actor(struct actor *actor, int rank, size_t tempers)
     actor->temper = (enum temper)draw(tempers);
     actor->uses_notifiers = draw(2);
     actor->awaits_sends = draw(2);
+    actor->says_farewell = actor->temper == TEMPER_QUITTER && draw(2);
     actor->guesses_left = draw(actor->due_count + 1);
     actor->quit_time = draw(2 * script.span);
     actor->receipt_capacity = 2 * actor->due_count;

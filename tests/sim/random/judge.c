@@ -97,10 +97,24 @@ static void judge_actor(struct actor *actor)
         CHECK(actor->dues[i].is_taken || machine.ranks[actor->dues[i].source].has_died);
 }
 
+/* Landed multicasts have the budget for unmatched messages over again. */
+static void judge_memory(const struct actor *actor)
+{
+    enum { FIRST_SLABS = 256 << 10, PER_ENTRY = 512 };
+    size_t entries = actor->due_count;
+    for (const struct call *call = script.calls; call < script.calls + script.call_count; call++)
+        entries += call->operation.actor == actor ? 1 + call->count : 0;
+    size_t limit = 2 * machine_setting("unmatched_budget") + machine_setting("relay_budget") +
+                   FIRST_SLABS + entries * PER_ENTRY;
+    CHECK_BELOW(actor->rank->heap.peak, limit);
+}
+
 void script_judge(void)
 {
     for (size_t i = 0; i < script.call_count; i++)
         judge_call(&script.calls[i]);
-    for (int rank = 0; rank < machine.size; rank++)
+    for (int rank = 0; rank < machine.size; rank++) {
         judge_actor(&script.actors[rank]);
+        judge_memory(&script.actors[rank]);
+    }
 }

@@ -263,7 +263,7 @@ static bool may_finalize(struct actor *actor)
         wake_all();
     }
     for (const struct call *call = script.calls; call < script.calls + script.call_count; call++)
-        if (call->operation.actor == actor &&
+        if (call->operation.actor == actor && !actor->says_farewell &&
             !(actor->awaits_sends ? call->operation.is_complete : call->operation.is_posted))
             return false;
     if (actor->temper == TEMPER_QUITTER)
@@ -283,6 +283,26 @@ static bool send_next(struct actor *actor)
     return false;
 }
 
+/* The notifier of a receive that finalizing cancels. */
+static void say_farewell(void *arg, const frond_status *status)
+{
+    const struct actor *actor = arg;
+    CHECK(status->error);
+    for (struct call *call = script.calls; call < script.calls + script.call_count; call++)
+        if (call->operation.actor == actor && !call->operation.is_posted && !actor->rank->has_died)
+            post_call(call);
+}
+
+static void finalize(struct actor *actor)
+{
+    struct rank *rank = actor->rank;
+    if (actor->says_farewell)
+        CHECK_OK(frond_irecv(actor->solitude, 0, 0, NULL, 0,
+                             &(frond_recv_opts){say_farewell, actor}, NULL));
+    machine_finalize(rank);
+    wake_all();
+}
+
 static bool act(struct rank *rank)
 {
     struct actor *actor = &script.actors[rank->number];
@@ -295,8 +315,7 @@ static bool act(struct rank *rank)
     }
     if (!may_finalize(actor))
         return has_acted;
-    machine_finalize(rank);
-    wake_all();
+    finalize(actor);
     return true;
 }
 
@@ -317,6 +336,11 @@ static void strike(struct event *event)
 
 static void make_comms(void)
 {
+    for (int rank = 0; rank < machine.size; rank++) {
+        frond_comm *comms[RANKS_MAX] = {0};
+        machine_make_comm(&rank, 1, comms);
+        script.actors[rank].solitude = comms[rank];
+    }
     for (size_t comm = 1; comm < COMMS; comm++) {
         frond_comm *comms[RANKS_MAX] = {0};
         machine_make_comm(script.members[comm], script.comm_sizes[comm], comms);

@@ -63,8 +63,10 @@ struct actor {
     struct rank *rank;
     enum temper temper;
     bool uses_notifiers, awaits_sends;
+    bool says_farewell; /* a quitter that leaves its remaining calls to a notifier */
     frond_comm *comms[COMMS];
-    int numbers[COMMS]; /* its rank in each, or -1 */
+    frond_comm *solitude; /* of this rank alone */
+    int numbers[COMMS];   /* its rank in each, or -1 */
     struct event alarm;
 
     struct due *dues; /* each source's in the order sent */
