@@ -165,6 +165,8 @@ struct frond_transport {
     bool prefers_get;
     /* The futex word that peers ring, if they can; the rank then sleeps on it. */
     struct frond_doorbell *doorbell;
+    /* The size of chunk, at most max_fragment, at which a long payload flows fastest; or 0. */
+    size_t best_chunk;
 };
 
 FROND_END_DECLS

@@ -64,7 +64,8 @@ int peer_send_copy(struct peer *peer, frond_header header, const void *data, siz
 /* Several chunks fit the window, so that some are in flight while others are acknowledged. */
 static inline size_t peer_chunk_max(const struct peer *peer)
 {
-    size_t most = peer->transport->max_fragment;
+    const frond_transport *transport = peer->transport;
+    size_t most = transport->best_chunk ? transport->best_chunk : transport->max_fragment;
     return peer->is_remote ? min_size(most, peer->window / 4) : most;
 }
 

@@ -9,6 +9,10 @@
 #define FRAGMENT_MAX    ((size_t)256 << 10)
 #define FRAGMENT_BUDGET ((size_t)256 << 20)
 
+/* With its headers it fills two of the kernel's 64 KiB packets, and it stays in the receiver's
+ * cache. */
+#define BEST_CHUNK ((size_t)127 << 10)
+
 static ucx_describer *describe;
 
 /* Stands in for the library's, and is not exported. */
@@ -93,8 +97,11 @@ static const frond_transport_ops ops = {
 static void init(struct ucx *ucx, const frond_transport_host *host, size_t window)
 {
     size_t largest = min_size(window / 4, FRAGMENT_MAX);
-    ucx->public = (frond_transport){
-        .ops = &ops, .max_inline = largest, .max_fragment = largest, .window = window};
+    ucx->public = (frond_transport){.ops = &ops,
+                                    .max_inline = largest,
+                                    .max_fragment = largest,
+                                    .window = window,
+                                    .best_chunk = min_size(largest, BEST_CHUNK)};
     ucx->host = host;
     ucx->descriptors.events = -1;
     fragments_init(&ucx->fragments, largest, FRAGMENT_BUDGET);
