@@ -1,6 +1,7 @@
 # frond_add_mpi_library(NAME MPI_TARGET)
 function(frond_add_mpi_library name mpi)
-  add_library(${name} SHARED ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/join.c)
+  file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/*.c)
+  add_library(${name} SHARED ${sources})
   target_link_libraries(${name} PUBLIC frond ${mpi})
   set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET hidden)
 endfunction()

@@ -2,6 +2,8 @@
  *
  * MPI has no way to leave a collective, so every exchange begins with a roll call, which a rank
  * that gives up answers too. */
+#include "transport.h"
+
 #include <frond/bootstrap.h>
 #include <frond/mpi.h>
 
@@ -10,8 +12,9 @@
 enum { NOTICE_TAG = 1 };
 
 struct joined {
-    MPI_Comm comm;
+    struct network_owner owner; /* first, as the transport is given this struct */
     int rank, size, thread_level;
+    int culprit; /* the rank to blame if this one gives up: itself, unless it has had a notice */
     bool has_exchanged, has_failed;
 };
 
@@ -50,7 +53,8 @@ static void send_notices(const struct joined *joined)
 {
     for (int rank = 0; rank < joined->size; rank++) {
         MPI_Request request;
-        if (MPI_Isend(NULL, 0, MPI_BYTE, rank, NOTICE_TAG, joined->comm, &request) == MPI_SUCCESS)
+        if (MPI_Isend(NULL, 0, MPI_BYTE, rank, NOTICE_TAG, joined->owner.comm, &request) ==
+            MPI_SUCCESS)
             MPI_Request_free(&request);
     }
 }
@@ -60,19 +64,20 @@ static void take_notices(const struct joined *joined, bool has_sent)
 {
     int sent = has_sent;
     int count = 0;
-    MPI_Allreduce(&sent, &count, 1, MPI_INT, MPI_SUM, joined->comm);
+    MPI_Allreduce(&sent, &count, 1, MPI_INT, MPI_SUM, joined->owner.comm);
     while (count-- > 0)
-        MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, NOTICE_TAG, joined->comm, MPI_STATUS_IGNORE);
+        MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, NOTICE_TAG, joined->owner.comm,
+                 MPI_STATUS_IGNORE);
 }
 
 /* Gives the lowest rank that has given up, or the job's size. */
 static int call_roll(struct joined *joined, bool giving_up, int *absent)
 {
-    bool sends_notices = giving_up && joined->has_exchanged;
+    bool sends_notices = giving_up && joined->has_exchanged && joined->culprit == joined->rank;
     if (sends_notices)
         send_notices(joined);
-    int mine = giving_up ? joined->rank : joined->size;
-    int result = MPI_Allreduce(&mine, absent, 1, MPI_INT, MPI_MIN, joined->comm);
+    int mine = giving_up ? joined->culprit : joined->size;
+    int result = MPI_Allreduce(&mine, absent, 1, MPI_INT, MPI_MIN, joined->owner.comm);
     joined->has_failed = result != MPI_SUCCESS || *absent < joined->size;
     if (result == MPI_SUCCESS && joined->has_failed)
         take_notices(joined, sends_notices);
@@ -89,18 +94,22 @@ static int exchange(void *arg, const void *mine, size_t size, void *all)
     joined->has_exchanged = true;
     if (size == 0)
         return FROND_OK;
-    return check(MPI_Allgather(mine, (int)size, MPI_BYTE, all, (int)size, MPI_BYTE, joined->comm),
-                 "MPI_Allgather");
+    return check(
+        MPI_Allgather(mine, (int)size, MPI_BYTE, all, (int)size, MPI_BYTE, joined->owner.comm),
+        "MPI_Allgather");
 }
 
 static int intact(void *arg)
 {
-    const struct joined *joined = arg;
+    struct joined *joined = arg;
     int found = 0;
     MPI_Status status;
-    int error =
-        check(MPI_Iprobe(MPI_ANY_SOURCE, NOTICE_TAG, joined->comm, &found, &status), "MPI_Iprobe");
-    return !error && found ? blame(status.MPI_SOURCE) : error;
+    int error = check(MPI_Iprobe(MPI_ANY_SOURCE, NOTICE_TAG, joined->owner.comm, &found, &status),
+                      "MPI_Iprobe");
+    if (error || !found)
+        return error;
+    joined->culprit = status.MPI_SOURCE;
+    return blame(joined->culprit);
 }
 
 static void leave(void *arg, bool finalized)
@@ -109,8 +118,9 @@ static void leave(void *arg, bool finalized)
     int absent = 0;
     if (!finalized && !joined->has_failed)
         call_roll(joined, true, &absent);
+    network_dismantle(&joined->owner);
     if (!mpi_is_over())
-        MPI_Comm_free(&joined->comm);
+        MPI_Comm_free(&joined->owner.comm);
     free(joined);
 }
 
@@ -128,8 +138,8 @@ static bool keep_moving(void *arg)
 {
     const struct joined *joined = arg;
     int found = 0;
-    return may_call_mpi(joined) && MPI_Iprobe(MPI_ANY_SOURCE, NOTICE_TAG, joined->comm, &found,
-                                              MPI_STATUS_IGNORE) == MPI_SUCCESS;
+    return may_call_mpi(joined) && MPI_Iprobe(MPI_ANY_SOURCE, NOTICE_TAG, joined->owner.comm,
+                                              &found, MPI_STATUS_IGNORE) == MPI_SUCCESS;
 }
 
 static int check_communicator(MPI_Comm comm)
@@ -154,21 +164,22 @@ int frond_init_mpi_sized(MPI_Comm comm, const frond_init_opts *opts, size_t opts
     int error = check_communicator(comm);
     /* Not MPI_Comm_dup, which would run the program's callbacks to copy its attributes. */
     if (!error)
-        error = check(MPI_Comm_split(comm, 0, 0, &state.comm), "MPI_Comm_split");
+        error = check(MPI_Comm_split(comm, 0, 0, &state.owner.comm), "MPI_Comm_split");
     if (error)
         return error;
-    MPI_Comm_set_errhandler(state.comm, MPI_ERRORS_RETURN);
-    MPI_Comm_rank(state.comm, &state.rank);
-    MPI_Comm_size(state.comm, &state.size);
+    MPI_Comm_set_errhandler(state.owner.comm, MPI_ERRORS_RETURN);
+    MPI_Comm_rank(state.owner.comm, &state.rank);
+    MPI_Comm_size(state.owner.comm, &state.size);
+    state.culprit = state.rank;
     MPI_Query_thread(&state.thread_level);
     struct joined *joined = malloc(sizeof *joined);
     if (!joined) {
         call_roll(&state, true, &(int){0});
-        MPI_Comm_free(&state.comm);
+        MPI_Comm_free(&state.owner.comm);
         return fail(FROND_ERR_NOMEM, "no memory for the bootstrap");
     }
     *joined = state;
-    frond_bootstrap bootstrap = {"MPI",    state.rank, state.size, joined,
-                                 exchange, intact,     leave,      keep_moving};
+    frond_bootstrap bootstrap = {"MPI", state.rank,  state.size,        joined, exchange, intact,
+                                 leave, keep_moving, &network_transport};
     return frond_init_from_sized(&bootstrap, sizeof bootstrap, opts, opts_size, world);
 }

@@ -3,6 +3,9 @@ if(FROND_SANITIZE)
   return()
 endif()
 
+set(transport_sources buffers.c channel.c transport.c)
+list(TRANSFORM transport_sources PREPEND ${PROJECT_SOURCE_DIR}/src/mpi/)
+
 function(test_with_mpi name module package)
   pkg_check_modules(TEST_${name} QUIET IMPORTED_TARGET ${module})
   find_program(MPIRUN_${name} mpirun.${name})
@@ -11,12 +14,17 @@ function(test_with_mpi name module package)
     return()
   endif()
   frond_add_mpi_library(frond-mpi-${name} PkgConfig::TEST_${name})
-  add_executable(guest-${name} guest.c)
+  add_executable(guest-${name} guest.c ledger.c)
   target_link_libraries(guest-${name} PRIVATE frond-mpi-${name} test_support)
-  set_target_properties(guest-${name} frond-mpi-${name} PROPERTIES
+  add_executable(conformance-${name} conformance.c ledger.c ${transport_sources})
+  target_include_directories(conformance-${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(conformance-${name} PRIVATE frond transport_conformance PkgConfig::TEST_${name})
+  set_target_properties(guest-${name} conformance-${name} frond-mpi-${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  frond_script_tests(${name} guest.sh MPI=${name} GUEST=$<TARGET_FILE:guest-${name}>)
+  frond_script_tests(${name} guest.sh MPI=${name} GUEST=$<TARGET_FILE:guest-${name}>
+    CONFORMANCE=$<TARGET_FILE:conformance-${name}> LIBRARY=$<TARGET_SONAME_FILE:frond>
+    HAS_UCX=$<TARGET_EXISTS:transport-ucx>)
 endfunction()
 
 test_with_mpi(openmpi ompi-c "libopenmpi-dev and openmpi-bin")

@@ -1,18 +1,24 @@
 /* Scenes of an MPI program that uses frond. usage: guest SCENE THREAD_LEVEL */
+#include "mpi/ledger.h"
 #include "support/check.h"
 #include "support/payload.h"
 #include "support/scoreboard.h"
+#include "support/sockets.h"
 
+#include <errno.h>
 #include <frond/mpi.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum { SIZE = 3000000 };
 
-static int rank;
+static int rank, level;
 static frond_comm *world;
 
 static void *multicast_from_each(void *arg)
@@ -89,7 +95,7 @@ static _Thread_local bool may_call_mpi;
 
 int MPI_Iprobe(int source, int tag, MPI_Comm comm, int *flag, MPI_Status *status)
 {
-    CHECK(may_call_mpi);
+    CHECK(may_call_mpi || level == MPI_THREAD_MULTIPLE);
     return PMPI_Iprobe(source, tag, comm, flag, status);
 }
 
@@ -138,6 +144,73 @@ static void giving_up(void)
     CHECK_OK(frond_finalize(world));
 }
 
+static int64_t bytes_sent(void)
+{
+    return sockets_count().sent + ledger.bytes_sent;
+}
+
+/* In a chain of pretend hosts, the ranks in the middle are blocked in MPI until the last has the
+ * message. The root has sent only one copy, so they have relayed it. */
+static void relaying(void)
+{
+    static char data[SIZE];
+    int dests[] = {2, 3, 4};
+    frond_init_opts opts = {(const char *[]){"split_hosts=2", NULL}};
+    /* Only now, so that MPICH's own use of UCX stays off the sockets that are counted. */
+    CHECK(!setenv("UCX_TLS", "tcp", 1));
+    CHECK_OK(frond_init_mpi(MPI_COMM_WORLD, &opts, &world));
+    MPI_Barrier(MPI_COMM_WORLD);
+    int64_t before = bytes_sent();
+    if (rank == 0) {
+        frond_mcast_opts chain = {.tree = FROND_TREE_CHAIN};
+        payload_fill(data, SIZE, 1);
+        CHECK_OK(frond_mcast(world, dests, LENGTH(dests), 1, data, SIZE, &chain));
+        CHECK_EQUAL((bytes_sent() - before) / SIZE, 1);
+    }
+    if (rank == 2 || rank == 3)
+        MPI_Recv(NULL, 0, MPI_BYTE, 4, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (rank >= 2) {
+        CHECK_OK(frond_recv(world, 0, 1, data, SIZE, NULL));
+        payload_check(data, SIZE, 1);
+    }
+    for (int relay = 2; rank == 4 && relay <= 3; relay++)
+        MPI_Send(NULL, 0, MPI_BYTE, relay, 1, MPI_COMM_WORLD);
+    CHECK_OK(frond_finalize(world));
+}
+
+/* Rank 1 has too low a level, but can do without the transport. */
+static void too_low(void)
+{
+    frond_init_opts opts = {(const char *[]){"transports=self,mpi", NULL}};
+    CHECK_CODE(frond_init_mpi(MPI_COMM_WORLD, &opts, &world), FROND_ERR_LAUNCH);
+    CHECK_DETAIL("MPI_THREAD_MULTIPLE, which rank 1 does not have; ask MPI_Init_thread");
+    CHECK_OK(frond_init_mpi(MPI_COMM_WORLD, NULL, &world));
+    CHECK_OK(frond_finalize(world));
+}
+
+static _Thread_local bool is_out_of_descriptors;
+
+/* Takes the place of libc's. The library calls it once its first messages are on their way. */
+int eventfd(unsigned count, int flags)
+{
+    errno = EMFILE;
+    return is_out_of_descriptors ? -1 : (int)syscall(SYS_eventfd2, count, flags);
+}
+
+static void giving_up_late(void)
+{
+    for (int victim = 0; victim < 2; victim++) {
+        is_out_of_descriptors = rank == victim;
+        CHECK(frond_init_mpi(MPI_COMM_WORLD, NULL, &world) != FROND_OK);
+        CHECK_DETAIL(rank == victim ? "eventfd" : victim ? "rank 1" : "rank 0");
+        CHECK(ledger.requests == 0 && ledger.communicators == 0);
+    }
+    is_out_of_descriptors = false;
+    CHECK_OK(frond_init_mpi(MPI_COMM_WORLD, NULL, &world));
+    multicast_from_each(NULL);
+    CHECK_OK(frond_finalize(world));
+}
+
 /* Leaves the job for main to finalize, after MPI. */
 static void misuse(void)
 {
@@ -159,6 +232,9 @@ static const struct scene {
               {"moving", moving},
               {"threads", threads},
               {"giving_up", giving_up},
+              {"giving_up_late", giving_up_late},
+              {"relaying", relaying},
+              {"too_low", too_low},
               {"misuse", misuse}};
 
 static int level_named(const char *name)
@@ -176,7 +252,6 @@ int main(int argc, char **argv)
     const struct scene *scene = scenes;
     while (strcmp(scene->name, argv[1]) != 0)
         CHECK(++scene < scenes + LENGTH(scenes));
-    int level = 0;
     CHECK_CODE(frond_init_mpi(MPI_COMM_WORLD, NULL, &world), FROND_ERR_STATE);
     MPI_Init_thread(NULL, NULL, level_named(argv[2]), &level);
     CHECK_EQUAL(level, level_named(argv[2]));
@@ -186,6 +261,9 @@ int main(int argc, char **argv)
     MPI_Finalize();
     if (scene->play == misuse)
         CHECK_OK(frond_finalize(world));
+    else
+        CHECK_EQUAL(ledger.communicators, 0);
+    CHECK_EQUAL(ledger.requests, 0);
     dprintf(1, "passed\n"); /* in one piece, though MPICH unbuffers stdout */
     return EXIT_SUCCESS;
 }
