@@ -1,6 +1,10 @@
 add_library(job_harness STATIC harness/driver.c harness/launch.c harness/rank.c harness/traffic.c)
 target_link_libraries(job_harness PUBLIC test_support frond PRIVATE PkgConfig::CMOCKA)
-target_compile_definitions(job_harness PRIVATE FROND_COMMAND="$<TARGET_FILE:frond_command>")
+target_compile_definitions(job_harness PRIVATE FROND_COMMAND="$<TARGET_FILE:frond_command>"
+                           HAS_UCX=$<TARGET_EXISTS:transport-ucx>)
+if(TARGET transport-ucx)
+  add_dependencies(job_harness transport-ucx)
+endif()
 
 # Each file here is one program of tests.
 file(GLOB topics CONFIGURE_DEPENDS *.c)

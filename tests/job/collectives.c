@@ -54,7 +54,8 @@ static void run_bcasts(struct group group)
     CHECK_OK(frond_bcast(group.comm, 0, NULL, 0));
 }
 
-JOB_TEST(bcast_copies_the_roots_bytes_to_every_rank, .ranks = 7, .everywhere = true)
+JOB_TEST(bcast_copies_the_roots_bytes_to_every_rank, .ranks = 7, .everywhere = true,
+         .hosts = ALSO_ACROSS)
 {
     for_each_group(run_bcasts);
 }

@@ -55,7 +55,8 @@ JOB_TEST(split_orders_each_color_by_key_and_then_by_rank, .ranks = 7)
     CHECK_EQUAL(frond_size(part), new_sizes[me]);
 }
 
-JOB_TEST(a_multicast_names_ranks_as_its_communicator_does, .ranks = 6, .everywhere = true)
+JOB_TEST(a_multicast_names_ranks_as_its_communicator_does, .ranks = 6, .everywhere = true,
+         .hosts = ALSO_ACROSS)
 {
     frond_comm *reversed = NULL;
     frond_comm *part = NULL;
@@ -116,7 +117,8 @@ JOB_TEST(operations_posted_before_a_free_complete_as_usual, .ranks = 2, .everywh
     }
 }
 
-JOB_TEST(a_send_that_waits_for_a_freed_communicator_fails, .ranks = 2, .everywhere = true)
+JOB_TEST(a_send_that_waits_for_a_freed_communicator_fails, .ranks = 2, .everywhere = true,
+         .hosts = ALSO_ACROSS)
 {
     frond_comm *copy = duplicate(world);
     struct operation before = {0};

@@ -185,7 +185,7 @@ JOB_TEST(an_address_space_of_a_few_gib_is_enough, .ranks = 4, .joins_itself = tr
 }
 
 JOB_TEST(address_space_that_runs_out_later_gives_success_or_an_error, .ranks = 2,
-         .obstacle = if_sanitized)
+         .settings = "log=nothing", .obstacle = if_sanitized)
 {
     limit_address_space(0);
     talk_until_an_error();

@@ -47,7 +47,8 @@ static void check_survivors_can_talk(void)
     }
 }
 
-JOB_TEST(every_rank_learns_of_a_death_though_it_never_talked_to_the_dead, .ranks = 5, .deaths = 1)
+JOB_TEST(every_rank_learns_of_a_death_though_it_never_talked_to_the_dead, .ranks = 5, .deaths = 1,
+         .hosts = ALSO_ACROSS)
 {
     for (int rank = 0; rank < ranks; rank++)
         CHECK_OK(frond_check_peer(world, rank));
@@ -57,7 +58,7 @@ JOB_TEST(every_rank_learns_of_a_death_though_it_never_talked_to_the_dead, .ranks
     check_survivors_can_talk();
 }
 
-JOB_TEST(the_first_rank_may_die_too, .ranks = 3, .deaths = 1)
+JOB_TEST(the_first_rank_may_die_too, .ranks = 3, .deaths = 1, .hosts = ALSO_ACROSS)
 {
     if (me == 0)
         die();
@@ -130,7 +131,7 @@ JOB_TEST(a_death_ends_sends_that_wait_for_a_match_or_for_room, .ranks = 3, .deat
 }
 
 JOB_TEST(the_budget_that_a_dead_receiver_held_comes_back, .ranks = 3, .deaths = 1,
-         .settings = "unmatched_budget=1MiB")
+         .settings = "unmatched_budget=1MiB", .hosts = ONE_HOST)
 {
     static char data[MEDIUM];
     for (int i = 0; i < 20 && me == 0; i++)
@@ -217,7 +218,8 @@ JOB_TEST(a_root_may_die_while_it_fills_a_shared_block, .ranks = 3, .deaths = 1)
     lose_root_midway(4 * MIB);
 }
 
-JOB_TEST(a_root_may_die_in_the_middle_of_a_stream, .ranks = 3, .deaths = 1, .everywhere = true)
+JOB_TEST(a_root_may_die_in_the_middle_of_a_stream, .ranks = 3, .deaths = 1, .everywhere = true,
+         .hosts = ALSO_ACROSS)
 {
     lose_root_midway(2 * VAST);
 }
@@ -241,7 +243,7 @@ JOB_TEST(a_receiver_that_dies_in_the_middle_of_a_stream_does_not_stop_it_for_oth
 }
 
 JOB_TEST(a_multicast_reaches_the_living_and_says_which_it_missed, .ranks = 3, .deaths = 1,
-         .everywhere = true)
+         .everywhere = true, .hosts = ALSO_ACROSS)
 {
     meet_and_lose_victim();
     learn_of_death();
@@ -291,7 +293,7 @@ static void die_after_ms(unsigned milliseconds)
 }
 
 JOB_TEST(a_death_at_any_moment_of_a_collective_gives_the_right_result_or_an_error, .ranks = 5,
-         .deaths = 1, .everywhere = true)
+         .deaths = 1, .everywhere = true, .hosts = ALSO_ACROSS)
 {
     static int32_t values[20000];
     if (me == VICTIM)
@@ -321,7 +323,7 @@ static bool receive_unless_dead(frond_tag tag, size_t size)
 }
 
 JOB_TEST(a_death_at_any_moment_of_a_multicast_never_delivers_a_wrong_byte, .ranks = 3, .deaths = 1,
-         .everywhere = true)
+         .everywhere = true, .hosts = ALSO_ACROSS)
 {
     if (me == VICTIM)
         die_after_ms(20);
@@ -349,7 +351,8 @@ JOB_TEST(threads_of_the_last_survivor_do_not_wait_for_ever_on_a_wildcard, .ranks
     run_threads(2, receive_from_nobody);
 }
 
-JOB_TEST(finalize_ends_though_all_other_ranks_die_while_it_waits, .ranks = 4, .deaths = 3)
+JOB_TEST(finalize_ends_though_all_other_ranks_die_while_it_waits, .ranks = 4, .deaths = 3,
+         .settings = "unmatched_budget=0", .hosts = ALSO_ACROSS)
 {
     if (me != 0) {
         CHECK_CODE(frond_recv(world, 0, 2, NULL, 0, NULL), FROND_ERR_PEER);

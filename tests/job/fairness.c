@@ -60,7 +60,8 @@ JOB_TEST(small_messages_do_not_starve_a_matched_stream, .ranks = 2, .seconds = 2
     CHECK_BELOW(taken, 1000000);
 }
 
-JOB_TEST(a_destination_that_polls_seldom_does_not_set_the_pace, .ranks = 3, .seconds = 60)
+JOB_TEST(a_destination_that_polls_seldom_does_not_set_the_pace, .ranks = 3, .seconds = 60,
+         .hosts = ONE_HOST)
 {
     const size_t size = 256 * MIB;
     char *data = checked_calloc(size, 1);
@@ -122,7 +123,7 @@ JOB_TEST(any_source_starves_no_sender_of_any_tag, .ranks = 3)
     CHECK(me != 0 || (from[1] >= 25 && from[2] >= 25));
 }
 
-JOB_TEST(budget_that_is_free_is_found_behind_blocks_that_are_held, .ranks = 2)
+JOB_TEST(budget_that_is_free_is_found_behind_blocks_that_are_held, .ranks = 2, .hosts = ONE_HOST)
 {
     for (int i = 0; i < 2000; i++) /* 12 MiB of the 32 */
         send_message(!me, 1, 5000);

@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 
-JOB_TEST(finalize_returns_only_once_every_rank_has_called_it, .ranks = 4)
+JOB_TEST(finalize_returns_only_once_every_rank_has_called_it, .ranks = 4, .hosts = ALSO_ACROSS)
 {
     sleep_ms(me * 10);
     flag_raise(0);
@@ -66,7 +66,8 @@ JOB_TEST(finalize_cancels_the_receives_that_other_threads_are_blocked_in, .ranks
         flag_await(0, LENGTH(blocked_threads) + 1);
 }
 
-JOB_TEST(sends_run_on_through_finalize_until_they_are_received, .ranks = 3, .everywhere = true)
+JOB_TEST(sends_run_on_through_finalize_until_they_are_received, .ranks = 3, .everywhere = true,
+         .hosts = ALSO_ACROSS)
 {
     if (me != 0) {
         /* This fails once rank 0 is finalizing. */
@@ -97,7 +98,8 @@ JOB_TEST(a_receive_that_has_matched_completes_through_finalize, .ranks = 2, .eve
     finish_recv(operation, 0, 1, 4 * VAST);
 }
 
-JOB_TEST(finalize_fails_sends_that_can_never_match, .ranks = 3, .everywhere = true)
+JOB_TEST(finalize_fails_sends_that_can_never_match, .ranks = 3, .everywhere = true,
+         .hosts = ALSO_ACROSS)
 {
     struct tally tally = {0};
     struct buffer buffer = message_new(1, 5 * VAST);
@@ -127,7 +129,7 @@ JOB_TEST(finalize_ends_with_a_flood_unreceived, .ranks = 3, .everywhere = true)
 }
 
 JOB_TEST(calls_that_need_a_finalized_rank_fail_though_it_is_not_dead, .ranks = 3,
-         .everywhere = true)
+         .everywhere = true, .hosts = ALSO_ACROSS)
 {
     if (me == 2)
         return;
@@ -169,7 +171,8 @@ static void send_last_words(void *arg, const frond_status *status)
     CHECK_OK(frond_isend(world, 1, 2, words->data, words->size, NULL, NULL));
 }
 
-JOB_TEST(a_notifier_that_runs_during_finalize_may_still_send, .ranks = 2, .everywhere = true)
+JOB_TEST(a_notifier_that_runs_during_finalize_may_still_send, .ranks = 2, .everywhere = true,
+         .hosts = ALSO_ACROSS)
 {
     if (me == 1) {
         recv_message(0, 2, LARGE);

@@ -57,7 +57,7 @@ JOB_TEST(the_budget_counts_envelopes_and_covers_all_senders_together, .ranks = 5
 }
 
 JOB_TEST(the_budget_covers_payloads_that_the_receiver_copies, .ranks = 3,
-         .settings = "unmatched_budget=4MiB", .obstacle = if_sanitized)
+         .settings = "unmatched_budget=4MiB", .obstacle = if_sanitized, .hosts = ALSO_ACROSS)
 {
     flood_with_blocking_sends(30000, SMALL, 4 * MIB);
 }
@@ -102,7 +102,8 @@ JOB_TEST(past_the_budget_a_send_stays_incomplete_until_it_is_matched, .ranks = 2
     }
 }
 
-JOB_TEST(unmatched_messages_never_block_a_wanted_one, .ranks = 2, .everywhere = true)
+JOB_TEST(unmatched_messages_never_block_a_wanted_one, .ranks = 2, .everywhere = true,
+         .hosts = ALSO_ACROSS)
 {
     /* More than the default budget. */
     enum { COUNT = 1500, UNWANTED = 100 };

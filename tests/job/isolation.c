@@ -73,7 +73,7 @@ JOB_TEST(the_job_never_takes_the_place_of_a_closed_standard_stream, .ranks = 2,
     CHECK(fcntl(STDIN_FILENO, F_GETFD) < 0 && fcntl(STDOUT_FILENO, F_GETFD) < 0);
 }
 
-JOB_TEST(joining_installs_no_signal_handler, .ranks = 2, .joins_itself = true)
+JOB_TEST(joining_installs_no_signal_handler, .ranks = 2, .joins_itself = true, .hosts = ALSO_ACROSS)
 {
     struct sigaction before[SIGSYS + 1];
     for (int number = 1; number <= SIGSYS; number++)
@@ -87,7 +87,7 @@ JOB_TEST(joining_installs_no_signal_handler, .ranks = 2, .joins_itself = true)
     }
 }
 
-JOB_TEST(a_forked_child_keeps_no_descriptor_or_mapping_of_the_job, .ranks = 2)
+JOB_TEST(a_forked_child_keeps_no_descriptor_or_mapping_of_the_job, .ranks = 2, .hosts = ONE_HOST)
 {
     exchange_with_everyone();
     run_in_child(check_nothing_is_kept, NULL);
@@ -149,7 +149,8 @@ JOB_TEST(a_thread_may_fork_while_another_is_in_the_library, .ranks = 2)
     run_threads(2, talk_or_fork);
 }
 
-JOB_TEST(a_command_run_with_system_inherits_nothing_and_harms_nothing, .ranks = 2)
+JOB_TEST(a_command_run_with_system_inherits_nothing_and_harms_nothing, .ranks = 2,
+         .hosts = ALSO_ACROSS)
 {
     struct operation send = start_send(next_rank(), 99, VAST);
     /* NOLINTNEXTLINE(cert-env33-c): this call is what is tested. */
@@ -167,7 +168,8 @@ static void linger(const void *unused)
         sleep_ms(1);
 }
 
-JOB_TEST(a_surviving_child_does_not_hide_its_ranks_death, .ranks = 2, .deaths = 1)
+JOB_TEST(a_surviving_child_does_not_hide_its_ranks_death, .ranks = 2, .deaths = 1,
+         .hosts = ALSO_ACROSS)
 {
     if (me == 1) {
         child_start(linger, NULL);

@@ -39,7 +39,7 @@ static void check_order(int source, int dest, bool receives_first)
 }
 
 JOB_TEST(messages_match_in_the_order_sent_whatever_their_size_or_priority, .ranks = 2,
-         .everywhere = true)
+         .everywhere = true, .hosts = ALSO_ACROSS)
 {
     for (int dest = 0; dest < 2; dest++) {
         check_order(0, dest, true);
@@ -155,7 +155,8 @@ JOB_TEST(any_int_is_a_priority, .ranks = 2, .everywhere = true)
 }
 
 /* Without single copy, so that both payloads wait for the same link. */
-JOB_TEST(the_bytes_of_the_higher_priority_move_first, .ranks = 2, .settings = "shm_single_copy=off")
+JOB_TEST(the_bytes_of_the_higher_priority_move_first, .ranks = 2, .settings = "shm_single_copy=off",
+         .hosts = ALSO_ACROSS)
 {
     struct operation operations[2];
     for (int i = 0; i < 2; i++)

@@ -179,12 +179,14 @@ static void run_programs(void)
     }
 }
 
-JOB_TEST(random_programs_of_two_ranks_behave_as_loops_of_sends, .ranks = 2, .everywhere = true)
+JOB_TEST(random_programs_of_two_ranks_behave_as_loops_of_sends, .ranks = 2, .everywhere = true,
+         .hosts = ALSO_ACROSS)
 {
     run_programs();
 }
 
-JOB_TEST(random_programs_of_six_ranks_behave_as_loops_of_sends, .ranks = 6, .everywhere = true)
+JOB_TEST(random_programs_of_six_ranks_behave_as_loops_of_sends, .ranks = 6, .everywhere = true,
+         .hosts = ALSO_ACROSS)
 {
     run_programs();
 }

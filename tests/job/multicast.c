@@ -40,7 +40,7 @@ JOB_TEST(an_empty_list_completes_and_sends_nothing, .ranks = 2)
 }
 
 JOB_TEST(a_repeated_rank_gets_one_message_for_each_entry_in_list_order, .ranks = 3,
-         .everywhere = true)
+         .everywhere = true, .hosts = ALSO_ACROSS)
 {
     static const int dests[] = {1, 0, 2, 1, 0, 1};
     static const frond_tag tags[] = {15, 14, 13, 12, 11, FROND_TAG_MAX};
@@ -164,7 +164,8 @@ static void progress_without_receiving(void)
     progress_until_flag(SERVED, 2);
 }
 
-JOB_TEST(a_lazy_receiver_does_not_hold_up_the_others, .ranks = 4, .everywhere = true)
+JOB_TEST(a_lazy_receiver_does_not_hold_up_the_others, .ranks = 4, .everywhere = true,
+         .hosts = ALSO_ACROSS)
 {
     serve_others_before_rank_1(progress_without_receiving, NULL);
 }
@@ -183,7 +184,8 @@ static void continue_rank_1(void)
     CHECK_EQUAL(kill(pid_of(1), SIGCONT), 0);
 }
 
-JOB_TEST(a_stopped_receiver_does_not_hold_up_the_others, .ranks = 4, .everywhere = true)
+JOB_TEST(a_stopped_receiver_does_not_hold_up_the_others, .ranks = 4, .everywhere = true,
+         .hosts = ONE_HOST)
 {
     serve_others_before_rank_1(stop, continue_rank_1);
 }
@@ -210,7 +212,8 @@ JOB_TEST(a_receiver_that_matches_and_then_computes_does_not_hold_up_the_others, 
     flag_raise(SERVED);
 }
 
-JOB_TEST(a_multicast_is_written_once_however_many_read_it, .ranks = 9, .obstacle = if_sanitized)
+JOB_TEST(a_multicast_is_written_once_however_many_read_it, .ranks = 9, .obstacle = if_sanitized,
+         .hosts = ONE_HOST)
 {
     size_t size = 2 * MIB;
     if (me != 0) {

@@ -1,21 +1,31 @@
 /* One rank's allocations fail, each in turn. Nobody may hang or get a wrong byte. */
 #include "job/harness/traffic.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum { RANKS = 3, VICTIM = 1, ALL_TRIED = 0 };
 
-static int countdown; /* the allocation that takes it to 0 fails */
+static _Atomic int countdown; /* the allocation that takes it to 0 fails */
 
 /* The sanitizers have their own. */
 #if !SANITIZED
-static bool is_refused(void)
+/* UCX and the loader do not survive every failure of their own allocations. */
+static bool is_in_frond(const void *code)
 {
-    if (countdown == 0 || --countdown > 0)
+    Dl_info info;
+    return dladdr(code, &info) &&
+           (strstr(info.dli_fname, "/libfrond.") || strstr(info.dli_fname, "/transport-ucx."));
+}
+
+static bool is_refused(const void *caller)
+{
+    if (countdown <= 0 || !is_in_frond(caller) || --countdown != 0)
         return false;
     errno = ENOMEM;
     return true;
@@ -26,23 +36,26 @@ void *__libc_memalign(size_t alignment, size_t size);
 
 void *malloc(size_t size)
 {
-    return is_refused() ? NULL : __libc_malloc(size);
+    return is_refused(__builtin_return_address(0)) ? NULL : __libc_malloc(size);
 }
 
 void *aligned_alloc(size_t alignment, size_t size)
 {
-    return is_refused() ? NULL : __libc_memalign(alignment, size);
+    return is_refused(__builtin_return_address(0)) ? NULL : __libc_memalign(alignment, size);
 }
 
 int fallocate(int fd, int mode, off_t offset, off_t len)
 {
-    return is_refused() ? -1 : (int)syscall(SYS_fallocate, fd, mode, offset, len);
+    return is_refused(__builtin_return_address(0))
+               ? -1
+               : (int)syscall(SYS_fallocate, fd, mode, offset, len);
 }
 #endif
 
 static bool went_well(int error)
 {
-    CHECK(!error || error == FROND_ERR_PEER || (error == FROND_ERR_NOMEM && me == VICTIM));
+    if (error && (error != FROND_ERR_NOMEM || me != VICTIM))
+        CHECK_CODE(error, FROND_ERR_PEER);
     return !error;
 }
 
@@ -86,7 +99,7 @@ JOB_TEST(a_failed_allocation_leaves_nobody_waiting, .ranks = RANKS, .joins_itsel
         failing++;
         countdown = me == VICTIM ? failing : 0;
         exchange_until_an_error();
-        if (countdown)
+        if (countdown > 0)
             flag_raise(ALL_TRIED);
         countdown = 0;
         leave();

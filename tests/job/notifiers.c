@@ -52,7 +52,8 @@ JOB_TEST(a_notifier_runs_once_after_the_posting_call_and_before_the_wait_returns
         CHECK_EQUAL(sent[i].calls + received[i].calls, 2);
 }
 
-JOB_TEST(a_multicast_notifies_once_for_its_whole_list, .ranks = 3, .everywhere = true)
+JOB_TEST(a_multicast_notifies_once_for_its_whole_list, .ranks = 3, .everywhere = true,
+         .hosts = ALSO_ACROSS)
 {
     for (size_t i = 0; i < PATHS * (size_t)4; i++) {
         size_t count = i / PATHS;

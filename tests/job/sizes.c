@@ -85,7 +85,8 @@ JOB_TEST(sizes_around_each_power_of_two_arrive_intact, .ranks = 3, .everywhere =
 }
 
 JOB_TEST(sizes_around_the_limits_that_settings_give_arrive_intact, .ranks = 3,
-         .settings = "eager_limit=30001 mcast_eager_limit=70001 unmatched_budget=3000000")
+         .settings = "eager_limit=30001 mcast_eager_limit=70001 unmatched_budget=3000000",
+         .hosts = ALSO_ACROSS)
 {
     static const size_t limits[] = {30001, 70001, 3000000 / 3, 3000000 / 2, 3000000};
     for (size_t i = 0; i < LENGTH(limits); i++)
@@ -120,7 +121,8 @@ JOB_TEST(buffers_may_have_any_alignment, .ranks = 2, .everywhere = true)
     }
 }
 
-JOB_TEST(one_short_buffer_does_not_cut_a_multicast_for_the_others, .ranks = 4, .everywhere = true)
+JOB_TEST(one_short_buffer_does_not_cut_a_multicast_for_the_others, .ranks = 4, .everywhere = true,
+         .hosts = ALSO_ACROSS)
 {
     for (size_t path = 1; path < PATHS; path++) {
         size_t size = path_sizes[path];

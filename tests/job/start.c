@@ -127,7 +127,7 @@ JOB_TEST(an_unknown_variable_is_reported_with_the_nearest_setting, .ranks = 1, .
 }
 
 JOB_TEST(with_log_info_a_rank_says_which_transports_it_chose, .ranks = 2, .settings = "log=info",
-         .says = "shm")
+         .says = "shm", .hosts = ONE_HOST)
 {
     CHECK_OK(frond_barrier(world));
 }

@@ -28,7 +28,8 @@ static void exchange_on_own_tags(int thread)
     }
 }
 
-JOB_TEST(threads_send_multicast_and_receive_at_once, .ranks = 3, .everywhere = true)
+JOB_TEST(threads_send_multicast_and_receive_at_once, .ranks = 3, .everywhere = true,
+         .hosts = ALSO_ACROSS)
 {
     run_threads(THREADS, exchange_on_own_tags);
 }
@@ -190,7 +191,8 @@ static void post_detached(int thread)
         progress_until(&notified[thread][round], 2);
 }
 
-JOB_TEST(each_notifier_runs_once_while_many_threads_make_progress, .ranks = 2, .everywhere = true)
+JOB_TEST(each_notifier_runs_once_while_many_threads_make_progress, .ranks = 2, .everywhere = true,
+         .hosts = ALSO_ACROSS)
 {
     run_threads(THREADS, post_detached);
     leave();

@@ -72,7 +72,7 @@ JOB_TEST(waiting_for_a_rank_to_join_or_to_leave_sleeps, .ranks = 2, .joins_itsel
     check_wait_is_cheap(me == 0, leave);
 }
 
-JOB_TEST(no_wakeup_is_lost_whenever_the_message_comes, .ranks = 2)
+JOB_TEST(no_wakeup_is_lost_whenever_the_message_comes, .ranks = 2, .hosts = ALSO_ACROSS)
 {
     /* The delays sweep over the moment at which a waiter stops spinning and sleeps. */
     for (long round = 0; round < 300; round++) {
@@ -113,7 +113,7 @@ static const char *if_single_copy_is_forbidden(void)
 }
 
 JOB_TEST(a_message_arrives_while_its_sender_computes, .ranks = 3,
-         .obstacle = if_single_copy_is_forbidden)
+         .obstacle = if_single_copy_is_forbidden, .hosts = ALSO_ACROSS)
 {
     for (size_t path = 0; path < PATHS; path++) {
         size_t size = path_sizes[path];

@@ -9,30 +9,60 @@
 #define SMALLEST_LISTS                                                                             \
     "self_free_list_num=0 self_free_list_max=1 self_free_list_inc=1 shm_ring_size=4KiB"
 
+#define MINIMAL "unmatched_budget=0 eager_limit=0 mcast_eager_limit=0 " SMALLEST_LISTS
+
 static const struct configuration {
     const char *label, *settings;
+    bool is_usual; /* or only for tests that run everywhere */
+    int host_size; /* 0 for one host */
 } configurations[] = {
-    {"", ""},
+    {"", "", true},
     {" (no single copy)", "shm_single_copy=off"},
     {" (shm only)", "transports=shm"},
     {" (tight)", "unmatched_budget=256KiB " SMALLEST_LISTS},
-    {" (minimal)", "unmatched_budget=0 eager_limit=0 mcast_eager_limit=0 " SMALLEST_LISTS},
+    {" (minimal)", MINIMAL},
+    /* Left to itself, the library would hardly relay among so few hosts. */
+    {" (hosts of two)", HOSTS_OF_TWO, true, 2},
+    {" (a host each)", A_HOST_EACH "mcast_tree=chain", true, 1},
+    {" (a host each, tight)",
+     A_HOST_EACH "mcast_tree=two_tree unmatched_budget=256KiB relay_budget=64KiB ucx_window=64KiB",
+     false, 1},
+    {" (hosts of two, minimal)", HOSTS_OF_TWO "mcast_tree=chain relay_budget=0 " MINIMAL, false, 2},
 };
 
 static struct run {
     const struct job_test *test;
-    const char *settings;
-    char name[128];
+    const struct configuration *configuration;
+    char name[160];
 } runs[256];
 
 static size_t run_count;
 
+static bool applies(const struct job_test *test, const struct configuration *configuration)
+{
+    if (!configuration->is_usual && !test->everywhere)
+        return false;
+    if (!configuration->host_size)
+        return true;
+    if (test->hosts == ONE_HOST || test->hosts == OWN_HOSTS ||
+        test->ranks <= configuration->host_size)
+        return false;
+    const char *extent = getenv("TEST_NETWORK");
+    if (extent && !strcmp(extent, "all"))
+        return true;
+    /* A sanitizer gets only the configuration with the most transports. */
+    return test->hosts == ALSO_ACROSS && configuration->is_usual &&
+           (!SANITIZED || configuration->host_size == (test->ranks > 2 ? 2 : 1));
+}
+
 void job_register(const struct job_test *test)
 {
-    for (size_t i = 0; i < (test->everywhere ? LENGTH(configurations) : 1); i++) {
+    for (size_t i = 0; i < LENGTH(configurations); i++) {
+        if (!applies(test, &configurations[i]))
+            continue;
         CHECK(run_count < LENGTH(runs));
         struct run *run = &runs[run_count++];
-        *run = (struct run){test, configurations[i].settings};
+        *run = (struct run){test, &configurations[i]};
         snprintf(run->name, sizeof run->name, "%s%s", test->name, configurations[i].label);
     }
 }
@@ -60,9 +90,11 @@ static const char *find_fault(const struct job_test *test, const struct outcome 
 static void run_job(void **state)
 {
     const struct run *run = *state;
+    if (!HAS_UCX && (run->configuration->host_size || run->test->hosts == OWN_HOSTS))
+        skip_for("the module transport-ucx was not built (libucx-dev)");
     skip_for(run->test->obstacle ? run->test->obstacle() : NULL);
     struct outcome outcome;
-    launch(run->test, run->settings, &outcome);
+    launch(run->test, run->configuration->settings, &outcome);
     const char *fault = find_fault(run->test, &outcome);
     if (fault) {
         fprintf(stderr, "%s%s", outcome.output, outcome.errors);

@@ -7,7 +7,10 @@
  *
  * The program launches itself once for each test, and every rank runs the body between frond_init
  * and frond_finalize. A test passes if each rank gets to the end in time or dies as planned, and
- * nothing unexpected is printed. The program's argument, a pattern with * and ?, selects tests. */
+ * nothing unexpected is printed. The program's argument, a pattern with * and ?, selects tests.
+ *
+ * Pretend hosts talk through UCX on loopback. With TEST_NETWORK=all in the environment, every test
+ * that can is also run on them, in every such configuration. */
 #ifndef TESTS_JOB_HARNESS_JOB_H
 #define TESTS_JOB_HARNESS_JOB_H
 
@@ -15,6 +18,13 @@
 #include "support/scoreboard.h"
 
 #include <frond/frond.h>
+
+enum hosts {
+    ANY_HOSTS,   /* usually run on one host */
+    ALSO_ACROSS, /* always run on pretend hosts too */
+    ONE_HOST,    /* it holds only there */
+    OWN_HOSTS    /* its settings make the pretend hosts that it needs */
+};
 
 struct job_test {
     const char *name;
@@ -25,6 +35,7 @@ struct job_test {
     /* Repeat under each configuration in driver.c. In one of them, every send waits for its
      * receive. */
     bool everywhere;
+    enum hosts hosts;
     /* How many ranks call `die`. The job goes on without them. */
     int deaths;
     /* The body calls `join`, or frond_init, itself. */
@@ -40,6 +51,10 @@ struct job_test {
     /* Why this machine or build cannot run the test, or NULL if it can. */
     const char *(*obstacle)(void);
 };
+
+/* Settings that make pretend hosts. */
+#define A_HOST_EACH  "transports=self,ucx "
+#define HOSTS_OF_TWO "split_hosts=2 "
 
 #define JOB_TEST(test, ...)                                                                        \
     static void test(void);                                                                        \

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -68,6 +69,8 @@ static void execute(const void *arg)
     CHECK(dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0);
     CHECK(dup2(command->output, STDOUT_FILENO) >= 0 && dup2(command->errors, STDERR_FILENO) >= 0);
     each_descriptor(withhold);
+    /* UCX would otherwise use every device. */
+    CHECK(!setenv("UCX_NET_DEVICES", "lo", 1) && !setenv("UCX_TLS", "tcp", 1));
     if (command->test->confine)
         command->test->confine();
     execv(command->words[0], (char *const *)command->words);
