@@ -62,8 +62,10 @@ use_device() {
 
 run_on_loopback() {
     echo "cluster.sh: cannot make network namespaces (it takes root and iproute2), so all" \
-        "$((hosts * ranks_per_host)) ranks run on this one host, over loopback, at no set rate" >&2
+        "$((hosts * ranks_per_host)) ranks run on this one host, over loopback, at no set rate;" \
+        "frond takes them for $hosts pretend hosts" >&2
     use_device lo
+    export FROND_SPLIT_HOSTS=$ranks_per_host
     exec "${mpirun[@]}" --mca oob_tcp_if_include lo -n $((hosts * ranks_per_host)) "${command[@]}"
 }
 
@@ -81,10 +83,12 @@ add_host() {
     echo "$name slots=$ranks_per_host" >>"$state/hostfile"
 }
 
-# The private /run takes the namespaces' names and Open MPI's files.
+# The private /run takes the namespaces' names and Open MPI's files. Those in /dev/shm are named
+# after hosts and process ids, which are the same in every cluster.
 build() {
     state=/run/cluster
     mount -t tmpfs tmpfs /run
+    mount -t tmpfs tmpfs /dev/shm
     mount -t sysfs sysfs /sys
     mkdir "$state"
     hostname front

@@ -1,9 +1,9 @@
 # shellcheck shell=bash
-# What the tests of this folder share.
+# What the tests that use a launcher share.
 
-# Open MPI and PMIx would otherwise use every device.
+# Open MPI, PMIx and UCX would otherwise use every device.
 export OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_osc=^ucx
-export PMIX_MCA_ptl_base_if_include=lo
+export PMIX_MCA_ptl_base_if_include=lo UCX_NET_DEVICES=lo UCX_TLS=tcp
 export TMPDIR=$PWD
 
 need_module() {
@@ -13,6 +13,10 @@ need_module() {
 need_mpirun() {
     need_module
     command -v mpirun.openmpi >/dev/null || skip "mpirun.openmpi is missing (openmpi-bin)"
+}
+
+need_ucx() {
+    ((HAS_UCX)) || skip "the module transport-ucx was not built (libucx-dev)"
 }
 
 need_mpi_rank() {

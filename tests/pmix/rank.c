@@ -1,10 +1,14 @@
 /* A user's program that does what its arguments say, in order. With WITH_MPI it is an MPI program
  * as well. */
 #include "support/check.h"
+#include "support/child.h"
 #include "support/scoreboard.h"
 #include "support/steps.h"
+#include "support/usage.h"
 
+#include <fcntl.h>
 #include <frond/frond.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -37,22 +41,6 @@ int prctl(int option, ...)
         tracer = argument;
     return (int)syscall(SYS_prctl, option, argument, 0UL, 0UL, 0UL);
 }
-
-#ifdef __SANITIZE_ADDRESS__
-/* PMIx_Finalize does not free all that PMIx_Init took. */
-const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void)
-{
-    return "leak:libpmix.so\n";
-}
-
-/* Only the slow unwinder sees through libc to the PMIx call that allocated. */
-const char *__lsan_default_options(void);
-const char *__lsan_default_options(void)
-{
-    return "print_suppressions=0:fast_unwind_on_malloc=0";
-}
-#endif
 
 /* A failure does not end the program, so that the launcher has no cause to end the others. */
 static void try_to_join(void)
@@ -110,6 +98,38 @@ static void fork_child(void)
     CHECK_EQUAL(WEXITSTATUS(status), FROND_ERR_STATE);
 }
 
+static void show_descriptor(int descriptor, const char *name)
+{
+    if (descriptor > STDERR_FILENO)
+        dprintf(STDOUT_FILENO, "child has %s\n", name);
+}
+
+static void show_descriptors(const void *unused)
+{
+    (void)unused;
+    each_descriptor(show_descriptor);
+}
+
+static void show_what_a_child_keeps(void)
+{
+    CHECK_EQUAL(child_wait(child_start(show_descriptors, NULL), 20), 0);
+}
+
+static void *sleep_for_ever(void *unused)
+{
+    for (;;)
+        pause();
+    return unused;
+}
+
+/* What a program may have before it joins. */
+static void open_a_thread_and_a_file(void)
+{
+    pthread_t thread;
+    CHECK(!pthread_create(&thread, NULL, sleep_for_ever, NULL) && !pthread_detach(thread));
+    CHECK(open("/dev/zero", O_RDONLY | O_CLOEXEC) >= 0);
+}
+
 static void doom(void)
 {
     dies_in_start_up = true;
@@ -164,6 +184,8 @@ static const struct step steps[] = {
     {"introduce", introduce},
     {"talk", talk},
     {"fork", fork_child},
+    {"child", show_what_a_child_keeps},
+    {"furnish", open_a_thread_and_a_file},
     {"doom", doom},
     {"tracer", show_tracer},
     {"system", NULL, run_command},
