@@ -10,11 +10,14 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
-/* The program attends to the rank while it polls this many times in ATTENTION_SPAN. */
+/* The program attends to the rank while it waits, or polls this many times in ATTENTION_SPAN. */
 enum { ATTENTIVE_POLLS = 8 };
 #define ATTENTION_SPAN (400 * MICROSECOND)
 
-#define STANDBY     MILLISECOND
+/* A look costs a thread switch, so looks get rarer the longer the program has been attending. */
+#define SHORTEST_STANDBY MILLISECOND
+#define LONGEST_STANDBY  (8 * MILLISECOND)
+
 #define LONGEST_NAP (2 * MILLISECOND) /* for a network that has no descriptor */
 
 struct helper {
@@ -22,6 +25,7 @@ struct helper {
     void (*sleep)(struct helper *helper, uint64_t idle);
     struct thread thread;
     pthread_t id;
+    unsigned polls_seen;
 };
 
 struct helpers {
@@ -30,11 +34,11 @@ struct helpers {
     size_t count;
     struct pollfd watched[2]; /* an eventfd, and the network's descriptor or -1 */
     struct frond_doorbell standby;
-    atomic_bool stopping;
+    atomic_bool stopping, has_lookout;
+    atomic_uint waiters, polls; /* of the program's threads */
     _Atomic uint64_t attended_at;
     /* Guarded by the endpoint's lock. */
     bool is_watching;
-    unsigned polls;
     uint64_t counted_at;
 };
 
@@ -66,14 +70,35 @@ static void watch_network(struct helper *helper, uint64_t idle)
         eventfd_read(helpers->watched[0].fd, &(eventfd_t){0});
 }
 
-/* Returns whether it had to. */
-static bool stand_by(struct helpers *helpers)
+/* A thread that waits may yet be stuck in a notifier, so it must have polled too. */
+static bool is_attended(struct helper *helper)
 {
-    if (clock_now() - ATTENTION_SPAN > helpers->attended_at)
-        return false;
+    struct helpers *helpers = helper->helpers;
+    unsigned seen = helper->polls_seen;
+    helper->polls_seen = helpers->polls;
+    return !helpers->stopping && helper->polls_seen != seen &&
+           (helpers->waiters || clock_now() - ATTENTION_SPAN <= helpers->attended_at);
+}
+
+/* Returns whether it had to. One helper keeps looking, and calls the other when it takes over. */
+static bool stand_by(struct helper *helper)
+{
+    struct helpers *helpers = helper->helpers;
     uint32_t setting = doorbell_set(&helpers->standby);
-    if (helpers->attended_at && !helpers->stopping)
-        doorbell_sleep(&helpers->standby, setting, STANDBY);
+    if (!is_attended(helper))
+        return false;
+    if (atomic_exchange(&helpers->has_lookout, true)) {
+        doorbell_sleep(&helpers->standby, setting, SECOND);
+        return true;
+    }
+    uint64_t since = clock_now();
+    do {
+        uint64_t nap = max_size((clock_now() - since) / 16, SHORTEST_STANDBY);
+        doorbell_sleep(&helpers->standby, setting, min_size(nap, LONGEST_STANDBY));
+        setting = doorbell_set(&helpers->standby);
+    } while (is_attended(helper));
+    helpers->has_lookout = false;
+    doorbell_ring(&helpers->standby);
     return true;
 }
 
@@ -93,7 +118,7 @@ static void *run(void *arg)
     pthread_setname_np(pthread_self(), "frond-helper");
     thread_begin(&helper->thread);
     for (uint64_t busy_at = clock_now(); !helper->helpers->stopping;) {
-        if (stand_by(helper->helpers) || work(helper))
+        if (stand_by(helper) || work(helper))
             busy_at = clock_now();
         else
             helper->sleep(helper, clock_now() - busy_at);
@@ -182,10 +207,21 @@ void helpers_abandon(struct endpoint *endpoint)
         close(endpoint->helpers->watched[0].fd);
 }
 
-void helpers_call(struct endpoint *endpoint)
+void helpers_enter_wait(struct helpers *helpers)
 {
-    if (endpoint->helpers && atomic_exchange(&endpoint->helpers->attended_at, 0))
-        doorbell_ring(&endpoint->helpers->standby);
+    helpers->waiters++;
+}
+
+void helpers_leave_wait(struct helpers *helpers)
+{
+    helpers->waiters--;
+}
+
+void helpers_call(struct helpers *helpers)
+{
+    helpers->attended_at = 0;
+    if (!helpers->waiters)
+        doorbell_ring(&helpers->standby);
 }
 
 void helpers_alert(struct endpoint *endpoint)
@@ -197,17 +233,25 @@ void helpers_alert(struct endpoint *endpoint)
     eventfd_write(helpers->watched[0].fd, 1);
 }
 
+static void count_poll(struct helpers *helpers)
+{
+    unsigned polls = atomic_load_explicit(&helpers->polls, memory_order_relaxed) + 1;
+    atomic_store_explicit(&helpers->polls, polls, memory_order_relaxed);
+    if (polls % ATTENTIVE_POLLS)
+        return;
+    uint64_t now = clock_now();
+    if (now - helpers->counted_at < ATTENTION_SPAN)
+        atomic_store_explicit(&helpers->attended_at, now, memory_order_relaxed);
+    helpers->counted_at = now;
+}
+
 void helpers_note_poll(struct endpoint *endpoint, bool moved)
 {
     struct helpers *helpers = endpoint->helpers;
     if (!helpers)
         return;
-    if (!endpoint->holder->is_helper && ++helpers->polls % ATTENTIVE_POLLS == 0) {
-        uint64_t now = clock_now();
-        if (now - helpers->counted_at < ATTENTION_SPAN)
-            atomic_store_explicit(&helpers->attended_at, now, memory_order_relaxed);
-        helpers->counted_at = now;
-    }
+    if (!endpoint->holder->is_helper)
+        count_poll(helpers);
     /* A poll that took the network's event, and left work over, may be its thread's last. */
     if (moved)
         helpers_alert(endpoint);

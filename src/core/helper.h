@@ -14,8 +14,12 @@ void helpers_stop(struct endpoint *endpoint);
 void helpers_destroy(struct endpoint *endpoint);
 /* In a forked child. Async-signal-safe. */
 void helpers_abandon(struct endpoint *endpoint);
-/* A thread of the program is about to sleep, so they must take over now. */
-void helpers_call(struct endpoint *endpoint);
+
+/* These go round the time that a thread of the program spends awake in a wait. */
+void helpers_enter_wait(struct helpers *helpers);
+void helpers_leave_wait(struct helpers *helpers);
+/* A thread of the program is about to sleep, so unless another waits, they must take over now. */
+void helpers_call(struct helpers *helpers);
 
 /* With the endpoint's lock held; these too do nothing if there are no helpers. The first says that
  * there is work of which no message will tell. The second follows each poll. */

@@ -166,15 +166,19 @@ NOINLINE bool progress_doze(struct endpoint *endpoint, struct thread *thread, ui
     endpoint_unlock(endpoint, thread);
     if (!timeout || (endpoint->notifiers_due && !thread->is_helper) || is_over(arg))
         return false;
-    if (!thread->is_helper) {
-        helpers_call(endpoint);
-        if (keep_moving(endpoint))
-            timeout = min_size(timeout, GUEST_NAP);
-    }
+    if (!thread->is_helper && keep_moving(endpoint))
+        timeout = min_size(timeout, GUEST_NAP);
     if (is_first_sleep)
         timeout = min_size(timeout, DOORBELL_FIRST_SLEEP);
     thread->bell_setting = setting;
+    struct helpers *relief = thread->is_helper ? NULL : endpoint->helpers;
+    if (relief) {
+        helpers_leave_wait(relief);
+        helpers_call(relief);
+    }
     doorbell_sleep(endpoint->doorbell, setting, timeout);
+    if (relief)
+        helpers_enter_wait(relief);
     return true;
 }
 
@@ -192,6 +196,8 @@ static ALWAYS_INLINE void wait_until(struct endpoint *endpoint, struct thread *t
 {
     struct waiter waiter = {0};
     enum wait_step last = WAIT_SPUN;
+    if (UNLIKELY(endpoint->helpers))
+        helpers_enter_wait(endpoint->helpers);
     while (!is_over(arg)) {
         if (step(endpoint, thread, awaited, last != WAIT_SPUN)) {
             waiter = (struct waiter){0};
@@ -205,6 +211,8 @@ static ALWAYS_INLINE void wait_until(struct endpoint *endpoint, struct thread *t
             !progress_doze(endpoint, thread, waiter.idle, is_over, arg))
             waiter = (struct waiter){0};
     }
+    if (UNLIKELY(endpoint->helpers))
+        helpers_leave_wait(endpoint->helpers);
 }
 
 void progress_until(struct endpoint *endpoint, struct thread *thread, const frond_request *awaited,

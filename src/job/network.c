@@ -43,7 +43,7 @@ static int await_echoes(struct endpoint *endpoint, struct thread *thread)
     do
         progress_until(endpoint, thread, NULL, is_over, &step);
     while (!is_over(&step));
-    helpers_call(endpoint);
+    helpers_call(endpoint->helpers);
     return step.error;
 }
 
