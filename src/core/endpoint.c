@@ -16,7 +16,7 @@ const frond_setting endpoint_settings[] = {
                           "Memory for messages that no receive has matched yet. A rank keeps at "
                           "most this much of copies, shared equally among senders, and leaves at "
                           "most this much in shared memory for others. Past it, a send waits for "
-                          "its receive. Multicasts from other hosts may take as much again.",
+                          "its receive. Multicasts from other hosts may take twice as much again.",
                           .must_agree = true},
     [EAGER_LIMIT] = {"eager_limit", FROND_SETTING_SIZE, "256KiB", 0, UINT64_C(16) << 30,
                      "The largest message to one rank that is sent before its receive is known to "

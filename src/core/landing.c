@@ -32,7 +32,23 @@ static struct landing *landing_of(struct table_entry *entry)
 
 static void drop_pieces(struct endpoint *endpoint, struct landing *landing)
 {
-    pieces_drop(&landing->pieces, SIZE_MAX, &endpoint->landed_bytes);
+    endpoint->landed_bytes -= landing->root->landed_bytes;
+    pieces_drop(&landing->pieces, SIZE_MAX, &landing->root->landed_bytes);
+    endpoint->landed_bytes += landing->root->landed_bytes;
+}
+
+/* Roots share the budget. But whatever others have taken, each has the room that its credit would
+ * have given a loop of sends. */
+static bool keep_piece(struct endpoint *endpoint, struct landing *landing, size_t offset,
+                       const void *data, size_t size)
+{
+    size_t *own = &landing->root->landed_bytes;
+    size_t others = endpoint->landed_bytes - *own;
+    size_t budget = endpoint->host.hold_budget;
+    bool is_kept = piece_keep(&landing->pieces, offset, data, size, own,
+                              max_size(budget - min_size(others, budget), endpoint->share));
+    endpoint->landed_bytes = others + *own;
+    return is_kept;
 }
 
 static void end_receive(struct endpoint *endpoint, const struct landing *landing)
@@ -87,8 +103,7 @@ static bool put_down(struct endpoint *endpoint, struct landing *landing, size_t 
         offset > landing->size - size)
         return false;
     if (!landing->request)
-        return piece_keep(&landing->pieces, offset, data, size, &endpoint->landed_bytes,
-                          endpoint->host.hold_budget);
+        return keep_piece(endpoint, landing, offset, data, size);
     transfer_fill(&landing->request->receive, offset, data, size);
     return true;
 }

@@ -38,6 +38,7 @@ struct peer {
     uint64_t next_on_link, next_to_match; /* sequence numbers of its envelopes */
     struct table early;                   /* envelopes that have overtaken one */
     struct table landings;                /* by sequence number */
+    size_t landed_bytes;
     uint64_t announced_at_probe;
     bool told_since_probe, owes_echo;
     bool is_awaited_root;

@@ -70,8 +70,7 @@ static void open_branch(struct relay *relay, struct branch *branch)
     while (*table_find(&relay->branch_by_ticket, rank, relay->last_ticket));
     branch->entry = (struct table_entry){.rank = rank, .tag = relay->last_ticket};
     table_push(&relay->branch_by_ticket, &branch->entry);
-    bool is_leaf = stops[branch->span - 1].rank == rank;
-    branch->limit = is_leaf ? duty->route.end : duty->route.begin + relay->window;
+    branch->limit = stop_is_leaf(stops) ? duty->route.end : duty->route.begin + relay->window;
     duty->open_branches++;
     forward_parcel(relay, branch);
 }

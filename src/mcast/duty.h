@@ -26,10 +26,7 @@ struct relay {
     struct table links;
     struct list active_links; /* that have something to send */
     bool is_stalled;
-    /* This rank's own multicasts. */
-    size_t spreads, load;
-    struct ranking unstarted;
-    int lowest_started;
+    size_t spreads; /* this rank's own multicasts */
     char segment[SEGMENT_MAX];
 };
 
@@ -40,6 +37,10 @@ struct link {
     struct list in_active;
     struct list parcels;  /* branches whose parcel has not all left */
     struct ranking ready; /* branches that have data, and a grant for it */
+    /* The peer as a relay of this rank's own multicasts: see claim.h. */
+    size_t claimed;
+    int lowest_claim;
+    struct ranking claims;
     /* A parcel on its way in. */
     char *parcel; /* NULL if it is being skipped */
     size_t parcel_size, parcel_filled;

@@ -47,6 +47,12 @@ struct stop {
     int32_t priority;
 };
 
+/* For a rank's first stop. */
+static inline bool stop_is_leaf(const struct stop *stop)
+{
+    return stop[stop->span - 1].rank == stop->rank;
+}
+
 static inline size_t route_parcel_size(const struct route *route, size_t stops)
 {
     return sizeof *route + stops * sizeof(struct stop) + (route->chunk ? 0 : route->size);

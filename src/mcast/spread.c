@@ -1,25 +1,20 @@
 #include "mcast/spread.h"
 
+#include "mcast/claim.h"
 #include "mcast/forward.h"
 #include "mcast/layout.h"
 
 #include <limits.h>
 #include <stdlib.h>
 
-enum {
-    /* A smaller message for which there is no credit is offered directly. A landing would cost its
-     * receiver more than an offer does, and save the root's link nothing. */
-    UNPAID_MIN = 1024,
-    /* How many windows of data a root has in its trees at once, which bounds what it asks of the
-     * relays' memory. An urgent multicast may take as many again. */
-    LOAD_WINDOWS = 4
-};
+/* A smaller message for which there is no credit is offered directly. A landing would cost its
+ * receiver more than an offer does, and save the root's link nothing. */
+enum { UNPAID_MIN = 1024 };
 
 struct spread {
     frond_request *request;
-    struct ranked in_unstarted;
-    size_t count, load, charge;
-    bool is_started;
+    struct claim claim;
+    size_t count, charge;
     unsigned parts, open_parts;
     struct duty *duties[TREE_PARTS_MAX];
     struct delivery **deliveries;     /* each NULL once it has been sent directly */
@@ -31,11 +26,12 @@ static struct spread *create(size_t capacity)
 {
     size_t stops = TREE_PARTS_MAX * capacity;
     struct spread *spread =
-        malloc(sizeof *spread + stops * (sizeof(struct stop) + sizeof(uint32_t)) +
+        malloc(sizeof *spread + stops * (sizeof(struct stop) + sizeof(void *) + sizeof(uint32_t)) +
                capacity * sizeof(void *));
     if (!spread)
         return NULL;
-    *spread = (struct spread){.deliveries = (void *)(spread->stops + stops)};
+    *spread = (struct spread){.claim.relays = (void *)(spread->stops + stops)};
+    spread->deliveries = (void *)(spread->claim.relays + stops);
     for (size_t part = 0; part < TREE_PARTS_MAX; part++)
         spread->places[part] =
             (uint32_t *)(void *)(spread->deliveries + capacity) + part * capacity;
@@ -84,7 +80,7 @@ static struct plan choose_plan(const struct relay *relay, const struct send_orde
     return model_complete(asked, &relay->endpoint->network, &workload);
 }
 
-static bool create_duties(const struct relay *relay, const struct send_order *order,
+static bool create_duties(struct relay *relay, const struct send_order *order,
                           struct spread *spread, struct layout *layout, struct plan plan)
 {
     size_t size = order->size;
@@ -100,16 +96,16 @@ static bool create_duties(const struct relay *relay, const struct send_order *or
                               (uint32_t)spread->count,
                               size <= WHOLE_MAX ? 0 : (uint32_t)plan.chunk};
         spread->duties[part] = duty_create(&route, stops, 0);
-        if (!spread->duties[part])
+        if (!spread->duties[part] ||
+            (route.chunk && !claim_add_relays(relay, &spread->claim, stops, spread->count)))
             return false;
-        spread->load += min_size(route.end - route.begin, relay->window);
+        spread->claim.size = min_size(route.end - route.begin, relay->window);
     }
     return true;
 }
 
 /* False if the deliveries had better go directly, or there is no memory. */
-static bool plan_trees(const struct relay *relay, const struct send_order *order,
-                       struct spread *spread)
+static bool plan_trees(struct relay *relay, const struct send_order *order, struct spread *spread)
 {
     struct layout *layout = spread->count > 1
                                 ? layout_create(relay->endpoint, spread->deliveries, spread->count)
@@ -132,7 +128,7 @@ static void copy_if_prepaid(struct relay *relay, struct spread *spread, size_t s
         if (spread->deliveries[i]->form != FORM_PREPAID)
             return;
     size_t charge =
-        size + 1024 + spread->count * (sizeof(struct delivery) + 3 * sizeof(struct stop));
+        size + 1024 + spread->count * (sizeof(struct delivery) + 4 * sizeof(struct stop));
     /* Half is left for the duties that others give this rank. */
     if (relay->used + charge > relay->budget / 2 ||
         !send_copy_out(relay->endpoint, spread->deliveries, spread->count))
@@ -141,14 +137,9 @@ static void copy_if_prepaid(struct relay *relay, struct spread *spread, size_t s
     relay->used += charge;
 }
 
-static void start(struct relay *relay, struct spread *spread)
+static void start(struct relay *relay, struct claim *claim)
 {
-    int priority = spread->in_unstarted.priority;
-    if (relay->load == 0 || priority < relay->lowest_started)
-        relay->lowest_started = priority;
-    ranking_remove(&spread->in_unstarted);
-    spread->is_started = true;
-    relay->load += spread->load;
+    const struct spread *spread = CONTAINER_OF(claim, struct spread, claim);
     for (unsigned part = 0; part < spread->parts; part++) {
         struct duty *duty = spread->duties[part];
         if (!duty)
@@ -157,15 +148,6 @@ static void start(struct relay *relay, struct spread *spread)
         for (uint32_t i = 0; i < duty->branch_count; i++)
             forward_queue(relay, &duty->branches[i]);
     }
-}
-
-static void start_next(struct relay *relay)
-{
-    size_t most = LOAD_WINDOWS * relay->window;
-    for (struct ranked *next;
-         (next = relay->unstarted.first) &&
-         relay->load < (next->priority > relay->lowest_started ? 2 * most : most);)
-        start(relay, CONTAINER_OF(next, struct spread, in_unstarted));
 }
 
 static void begin(struct relay *relay, struct spread *spread)
@@ -186,9 +168,9 @@ static void begin(struct relay *relay, struct spread *spread)
             priority =
                 duty->branches[i].priority > priority ? duty->branches[i].priority : priority;
     }
-    if (spread->request->status.size > WHOLE_MAX)
-        ranking_add(&relay->unstarted, &spread->in_unstarted, priority);
-    start_next(relay);
+    spread->claim.priority = priority;
+    spread->claim.granted = start;
+    claim_make(relay, &spread->claim);
     for (unsigned part = 0; part < parts; part++)
         duty_settle(relay, duties[part]);
 }
@@ -233,10 +215,8 @@ void spread_end_part(struct relay *relay, struct spread *spread, unsigned part)
         if (spread->deliveries[i])
             send_end_relayed(relay->endpoint, spread->deliveries[i]);
     send_release(relay->endpoint, spread->request);
-    ranking_remove(&spread->in_unstarted);
-    relay->load -= spread->is_started ? spread->load : 0;
+    claim_release(relay, &spread->claim);
     relay->used -= spread->charge;
     relay->spreads--;
     free(spread);
-    start_next(relay);
 }

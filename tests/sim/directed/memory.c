@@ -55,7 +55,7 @@ static void cross(frond_tree tree, size_t size, frond_tag rounds, bool is_late)
         for (int root = 0; root < HOSTS; root++)
             post_recv_everywhere(root, tag, size, NULL);
     await_all();
-    check_peaks(512 * KIB + 2 * 256 * KIB);
+    check_peaks(512 * KIB + 3 * 256 * KIB);
     job_end();
 }
 
@@ -102,11 +102,43 @@ static void a_flood_of_unmatched_multicasts_costs_a_receiver_little_for_each(voi
     }
 }
 
+/* A loop of sends would complete on its own credit. */
+static void one_roots_flood_leaves_another_its_share(void **state)
+{
+    (void)state;
+    begin("relay_budget=1MiB", "unmatched_budget=256KiB");
+    for (int sent = 0; sent < 20; sent++)
+        post_to_all(0, 0, 20 * KIB, (frond_mcast_opts){0});
+    machine_run_for(SECOND);
+    CHECK_OK(await(post_to_all(1, 1, 32 * KIB, (frond_mcast_opts){0})));
+    job_end();
+}
+
+/* Rank 1's link is taken up by a more urgent send for longer than all the rest needs. */
+static void a_stuck_tree_holds_up_none_with_other_relays(void **state)
+{
+    (void)state;
+    job_begin((struct blueprint){.size = HOSTS, .settings = {"relay_budget=1MiB"}});
+    frond_mcast_opts chain = {.tree = FROND_TREE_CHAIN};
+    post_recv(2, 1, 1, 16 * MIB);
+    const struct errand *urgent = post_send(1, 2, 1, 16 * MIB, 1);
+    machine_run_for(MILLISECOND);
+    const struct errand *stuck = NULL;
+    for (int sent = 0; sent < 8; sent++)
+        stuck = post_mcast(0, (int[]){1, 2}, 2, 0, MIB, chain);
+    CHECK_OK(await(post_mcast(0, (int[]){3, 4}, 2, 0, MIB, chain)));
+    assert_false(urgent->is_done || stuck->is_done);
+    await_all();
+    job_end();
+}
+
 int test_memory(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_message_far_larger_than_the_relay_budget_streams_through_it),
         cmocka_unit_test(crossing_multicasts_from_every_rank_stay_within_the_budgets),
+        cmocka_unit_test(one_roots_flood_leaves_another_its_share),
+        cmocka_unit_test(a_stuck_tree_holds_up_none_with_other_relays),
         cmocka_unit_test(with_no_budget_at_all_everything_still_arrives),
         cmocka_unit_test(a_flood_of_unmatched_multicasts_costs_a_receiver_little_for_each),
     };

@@ -79,7 +79,7 @@ static void depart(struct rank *rank)
     /* What a budget fails to get back would be missing for the rest of a long job. */
     CHECK_EQUAL(rank->endpoint->landed_bytes, 0);
     CHECK_EQUAL(rank->endpoint->relay->used, 0);
-    CHECK_EQUAL(rank->endpoint->relay->load, 0);
+    CHECK_EQUAL(rank->endpoint->relay->spreads, 0);
     comms_retire(rank->endpoint);
     endpoint_destroy(rank->endpoint);
     rank->endpoint = NULL;
