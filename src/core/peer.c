@@ -21,13 +21,14 @@ struct peer *peer_create(struct endpoint *endpoint, int rank)
     if (!is_remote)
         copy_limit = min_size(copy_limit, RECORD_ROOM_MAX);
     copy_limit = min_size(copy_limit, endpoint->eager_limit);
+    size_t inline_max =
+        is_remote ? min_size(transport->max_inline, BULK_MIN) : transport->max_inline;
     *peer = (struct peer){.transport = transport,
                           .rank = rank,
                           .is_remote = is_remote,
                           .window = is_remote ? gauge_window(&endpoint->network, transport->window)
                                               : transport->window,
-                          .inline_limit =
-                              min_size(min_size(copy_limit, BULK_MIN), transport->max_inline),
+                          .inline_limit = min_size(copy_limit, inline_max),
                           .copy_limit = copy_limit,
                           .credit = departure_ends_credit(endpoint, rank) ? 0 : endpoint->share};
     list_init(&peer->notes);
@@ -74,6 +75,13 @@ int peer_send_copy(struct peer *peer, frond_header header, const void *data, siz
     return error;
 }
 
+void peer_charge_window(struct endpoint *endpoint, struct peer *peer, size_t size, int priority)
+{
+    peer->window_used += chunk_charge(size);
+    if (peer->is_remote)
+        uplink_charge(&endpoint->uplink, &endpoint->network, priority, size);
+}
+
 static bool account_for_chunk(struct endpoint *endpoint, struct peer *peer, size_t size,
                               int priority, int error)
 {
@@ -83,12 +91,9 @@ static bool account_for_chunk(struct endpoint *endpoint, struct peer *peer, size
         peer_repay(endpoint, peer);
     peer->refused_last_chunk = error == FROND_ERR_AGAIN;
     departure_break_unless_again(endpoint, error);
-    if (error)
-        return false;
-    peer->window_used += chunk_charge(size);
-    if (peer->is_remote)
-        uplink_charge(&endpoint->uplink, &endpoint->network, priority, size);
-    return true;
+    if (!error)
+        peer_charge_window(endpoint, peer, size, priority);
+    return !error;
 }
 
 bool peer_send_chunk(struct endpoint *endpoint, struct peer *peer, frond_header header,

@@ -38,6 +38,7 @@ struct peer {
     uint64_t next_on_link, next_to_match; /* sequence numbers of its envelopes */
     struct table early;                   /* envelopes that have overtaken one */
     struct table landings;                /* by sequence number */
+    uint64_t hurry_until;                 /* our envelopes below this number wait for no window */
     size_t landed_bytes;
     uint64_t announced_at_probe;
     bool told_since_probe, owes_echo;
@@ -69,6 +70,8 @@ static inline size_t peer_chunk_max(const struct peer *peer)
     size_t most = transport->best_chunk ? transport->best_chunk : transport->max_fragment;
     return peer->is_remote ? min_size(most, peer->window / 4) : most;
 }
+
+void peer_charge_window(struct endpoint *endpoint, struct peer *peer, size_t size, int priority);
 
 /* Sends a chunk of bulk data and charges the window for it. False if the link is full. */
 bool peer_send_chunk(struct endpoint *endpoint, struct peer *peer, frond_header header,

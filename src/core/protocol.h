@@ -109,8 +109,9 @@ static inline size_t eager_charge(size_t size)
            (size > RECORD_ROOM_MAX ? size : (size_t)2 << (63 - __builtin_clzll(size - 1)));
 }
 
-/* An EAGER payload above this size counts against the window too, so it delays no urgent one. */
-#define BULK_MIN RECORD_ROOM_MAX
+/* Between hosts, a payload above this size is bulk data: it counts against the window even if it
+ * travels with its envelope, and it parts from the envelope if that has to hurry. */
+#define BULK_MIN ((size_t)1024)
 
 #define SHARED_CHARGE (RECORD_SIZE + RECORD_ROOM_MIN)
 

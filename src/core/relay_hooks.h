@@ -5,6 +5,7 @@
 #include <frond/request.h>
 #include <frond/transport.h>
 
+struct delivery;
 struct peer;
 struct relay;
 struct send_order;
@@ -12,6 +13,9 @@ struct send_order;
 struct relay_hooks {
     /* Takes those of a new send's deliveries that go by a tree, and marks them as relayed. */
     void (*launch)(struct relay *relay, frond_request *request, const struct send_order *order);
+    /* Takes one delivery, to send its envelope now and its payload as the window allows, whether or
+     * not a receive matches. False if there is no memory. */
+    bool (*push)(struct relay *relay, struct delivery *delivery);
     /* A message of KIND_RELAY or above. False if it is malformed. */
     bool (*take)(struct relay *relay, struct peer *peer, const frond_arrival *arrival);
     /* Sends some of what is waiting, and returns whether it could. */

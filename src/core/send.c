@@ -3,8 +3,10 @@
 #include "base/copy.h"
 #include "core/completion.h"
 #include "core/departure.h"
+#include "core/helper.h"
 #include "core/progress.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 enum {
@@ -155,19 +157,24 @@ static int send_shared(struct peer *peer, frond_header envelope, const struct se
 
 static bool may_copy(const struct peer *peer, size_t size)
 {
-    return size <= peer->copy_limit && peer->credit >= eager_charge(size) &&
-           (size <= BULK_MIN || peer_has_window(peer));
+    return size <= peer->copy_limit && peer->credit >= eager_charge(size);
 }
 
-static int send_copy(struct peer *peer, const struct delivery *delivery)
+static bool is_bulk(const struct delivery *delivery)
+{
+    return delivery->peer->is_remote && delivery->request->status.size > BULK_MIN;
+}
+
+static int send_copy(struct endpoint *endpoint, struct peer *peer, const struct delivery *delivery)
 {
     size_t size = delivery->request->status.size;
     int error = peer_send_copy(peer, delivery->envelope, delivery->request->send.buffer, size);
-    if (error || delivery->form == FORM_PREPAID)
+    if (error)
         return error;
-    peer->credit -= eager_charge(size);
-    if (size > BULK_MIN)
-        peer->window_used += chunk_charge(size);
+    if (delivery->form != FORM_PREPAID)
+        peer->credit -= eager_charge(size);
+    if (is_bulk(delivery))
+        peer_charge_window(endpoint, peer, size, delivery->priority);
     return FROND_OK;
 }
 
@@ -206,16 +213,37 @@ static int skip_to(struct peer *peer, uint64_t sequence)
     return error;
 }
 
-static int send_envelope(struct peer *peer, struct delivery *delivery, bool *offered)
+static int send_envelope(struct endpoint *endpoint, struct peer *peer, struct delivery *delivery,
+                         bool *offered)
 {
     const struct send *send = &delivery->request->send;
     if (send->shared_on == peer->transport && peer->credit >= SHARED_CHARGE)
         return send_shared(peer, delivery->envelope, send);
     if (delivery->form == FORM_ANY ? may_copy(peer, delivery->request->status.size)
                                    : delivery->form == FORM_PREPAID)
-        return send_copy(peer, delivery);
+        return send_copy(endpoint, peer, delivery);
     *offered = true;
     return send_offer(peer, delivery);
+}
+
+enum passage { PASSAGE_OPEN, PASSAGE_LATER, PASSAGE_PUSHED };
+
+/* Bulk data that has credit waits for the window with its envelope, which costs least. But it must
+ * not hold up an envelope that has to hurry, and only chunks can take turns with other payloads. */
+static NOINLINE enum passage find_passage(struct endpoint *endpoint, struct delivery *delivery)
+{
+    struct peer *peer = delivery->peer;
+    size_t size = delivery->request->status.size;
+    if (delivery->form != FORM_ANY || !may_copy(peer, size) || !endpoint->relay)
+        return PASSAGE_OPEN;
+    bool needs_chunks = size > peer->window || peer->streams.first ||
+                        endpoint->relay_hooks->outranks(endpoint->relay, peer, INT_MIN) ||
+                        !peer_has_turn(endpoint, peer, delivery->priority);
+    if (!needs_chunks && peer_has_window(peer))
+        return PASSAGE_OPEN;
+    if (!needs_chunks && delivery->sequence >= peer->hurry_until)
+        return PASSAGE_LATER;
+    return endpoint->relay_hooks->push(endpoint->relay, delivery) ? PASSAGE_PUSHED : PASSAGE_OPEN;
 }
 
 /* Sends the envelope in the best way that credit allows. False if the link is full. */
@@ -227,11 +255,14 @@ static bool announce(struct endpoint *endpoint, struct delivery *delivery)
         fail_unannounced(endpoint, delivery);
         return true;
     }
+    enum passage passage = is_bulk(delivery) ? find_passage(endpoint, delivery) : PASSAGE_OPEN;
+    if (passage != PASSAGE_OPEN)
+        return passage == PASSAGE_PUSHED;
     int error = FROND_OK;
     if (UNLIKELY(delivery->sequence != peer->announced))
         error = skip_to(peer, delivery->sequence);
     if (!error)
-        error = send_envelope(peer, delivery, &offered);
+        error = send_envelope(endpoint, peer, delivery, &offered);
     /* Failing just this send would leave its receiver waiting. */
     departure_break_unless_again(endpoint, error);
     if (error)
@@ -339,13 +370,27 @@ static void grow(struct endpoint *endpoint, const struct send *send, size_t size
     endpoint_lock(endpoint, thread);
 }
 
+/* Envelopes keep their order, so one that is small or more urgent hurries those ahead of it. */
+static void number(struct endpoint *endpoint, struct delivery *delivery)
+{
+    struct peer *peer = delivery->peer;
+    delivery->sequence = peer->posted++;
+    if (!peer->is_remote || list_empty(&peer->backlog))
+        return;
+    const struct delivery *last = CONTAINER_OF(peer->backlog.previous, struct delivery, link);
+    if (is_bulk(delivery) && delivery->priority <= last->priority)
+        return;
+    peer->hurry_until = peer->posted;
+    helpers_alert(endpoint);
+}
+
 static void dispatch(struct endpoint *endpoint, frond_request *request,
                      const struct send_order *order, const struct survey *survey)
 {
     struct delivery *first = request->send.deliveries;
     struct delivery *end = first + order->count;
     for (struct delivery *delivery = first; delivery < end; delivery++)
-        delivery->sequence = delivery->peer->posted++;
+        number(endpoint, delivery);
     if (survey->remote > 1 && endpoint->relay)
         endpoint->relay_hooks->launch(endpoint->relay, request, order);
     for (struct delivery *delivery = first; delivery < end; delivery++)

@@ -26,7 +26,8 @@ struct relay {
     struct table links;
     struct list active_links; /* that have something to send */
     bool is_stalled;
-    size_t spreads; /* this rank's own multicasts */
+    /* This rank's own multicasts, and the bulk data that travels in their parcels. */
+    size_t spreads, whole_bulk;
     char segment[SEGMENT_MAX];
 };
 

@@ -82,6 +82,7 @@ static void destroy(struct relay *relay)
 
 static const struct relay_hooks hooks = {
     .launch = spread_launch,
+    .push = spread_push,
     .take = intake_take,
     .pump = forward_pump,
     .forget = forget,

@@ -23,7 +23,7 @@ enum relay_kind {
 };
 
 /* The largest payload that travels in the parcel. */
-#define WHOLE_MAX ((size_t)BULK_MIN)
+#define WHOLE_MAX ((size_t)16 << 10)
 
 /* Followed by `stops` stops, in depth-first order. The first few are the receiver's own. */
 struct route {

@@ -7,14 +7,11 @@
 #include <limits.h>
 #include <stdlib.h>
 
-/* A smaller message for which there is no credit is offered directly. A landing would cost its
- * receiver more than an offer does, and save the root's link nothing. */
-enum { UNPAID_MIN = 1024 };
-
 struct spread {
     frond_request *request;
     struct claim claim;
-    size_t count, charge;
+    size_t size, count, charge;
+    bool is_whole; /* the payload travels in the parcels */
     unsigned parts, open_parts;
     struct duty *duties[TREE_PARTS_MAX];
     struct delivery **deliveries;     /* each NULL once it has been sent directly */
@@ -22,7 +19,7 @@ struct spread {
     struct stop stops[];              /* for each part in turn */
 };
 
-static struct spread *create(size_t capacity)
+static struct spread *create(size_t size, size_t capacity)
 {
     size_t stops = TREE_PARTS_MAX * capacity;
     struct spread *spread =
@@ -30,7 +27,7 @@ static struct spread *create(size_t capacity)
                capacity * sizeof(void *));
     if (!spread)
         return NULL;
-    *spread = (struct spread){.claim.relays = (void *)(spread->stops + stops)};
+    *spread = (struct spread){.size = size, .claim.relays = (void *)(spread->stops + stops)};
     spread->deliveries = (void *)(spread->claim.relays + stops);
     for (size_t part = 0; part < TREE_PARTS_MAX; part++)
         spread->places[part] =
@@ -38,12 +35,15 @@ static struct spread *create(size_t capacity)
     return spread;
 }
 
-static void take(struct spread *spread, struct delivery *delivery, size_t size)
+static void take(struct spread *spread, struct delivery *delivery)
 {
+    size_t size = spread->size;
     struct peer *peer = delivery->peer;
     bool is_prepaid =
-        size <= min_size(WHOLE_MAX, peer->copy_limit) && peer->credit >= eager_charge(size);
-    if (!is_prepaid && size < UNPAID_MIN)
+        spread->is_whole && size <= peer->copy_limit && peer->credit >= eager_charge(size);
+    /* A landing would cost the receiver more than an offer does, and save the root's link nothing.
+     */
+    if (!is_prepaid && size <= BULK_MIN)
         return;
     if (is_prepaid)
         peer->credit -= eager_charge(size);
@@ -52,12 +52,12 @@ static void take(struct spread *spread, struct delivery *delivery, size_t size)
     spread->deliveries[spread->count++] = delivery;
 }
 
-static void give_back(struct spread *spread, size_t size)
+static void give_back(struct spread *spread)
 {
     for (size_t i = 0; i < spread->count; i++) {
         struct delivery *delivery = spread->deliveries[i];
         if (delivery->form == FORM_PREPAID)
-            delivery->peer->credit += eager_charge(size);
+            delivery->peer->credit += eager_charge(spread->size);
         delivery->form = FORM_ANY;
         delivery->is_relayed = false;
     }
@@ -66,24 +66,24 @@ static void give_back(struct spread *spread, size_t size)
     free(spread);
 }
 
-static struct plan choose_plan(const struct relay *relay, const struct send_order *order,
+static struct plan choose_plan(const struct relay *relay, struct tree tree,
                                const struct spread *spread, uint32_t nodes)
 {
     struct plan asked = relay->wish;
-    if (order->tree != FROND_TREE_AUTO)
-        asked.tree.kind = order->tree;
-    if (order->tree != FROND_TREE_AUTO || order->radix)
-        asked.tree.radix = order->radix;
+    if (tree.kind != FROND_TREE_AUTO)
+        asked.tree.kind = tree.kind;
+    if (tree.kind != FROND_TREE_AUTO || tree.radix)
+        asked.tree.radix = tree.radix;
     size_t chunk_max = peer_chunk_max(spread->deliveries[0]->peer);
-    struct workload workload = {order->size, nodes, spread->count * sizeof(struct stop),
-                                order->size <= WHOLE_MAX, chunk_max};
+    struct workload workload = {spread->size, nodes, spread->count * sizeof(struct stop),
+                                spread->is_whole, chunk_max};
     return model_complete(asked, &relay->endpoint->network, &workload);
 }
 
-static bool create_duties(struct relay *relay, const struct send_order *order,
-                          struct spread *spread, struct layout *layout, struct plan plan)
+static bool create_duties(struct relay *relay, struct spread *spread, struct layout *layout,
+                          struct plan plan)
 {
-    size_t size = order->size;
+    size_t size = spread->size;
     spread->parts = tree_parts(plan.tree);
     for (unsigned part = 0; part < spread->parts; part++) {
         struct stop *stops = spread->stops + part * spread->count;
@@ -92,9 +92,9 @@ static bool create_duties(struct relay *relay, const struct send_order *order,
                               size * part / spread->parts,
                               size * (part + 1) / spread->parts,
                               (uint32_t)relay->endpoint->host.rank,
-                              (uint32_t)order->comm->rank,
+                              (uint32_t)header_source(spread->deliveries[0]->envelope),
                               (uint32_t)spread->count,
-                              size <= WHOLE_MAX ? 0 : (uint32_t)plan.chunk};
+                              spread->is_whole ? 0 : (uint32_t)plan.chunk};
         spread->duties[part] = duty_create(&route, stops, 0);
         if (!spread->duties[part] ||
             (route.chunk && !claim_add_relays(relay, &spread->claim, stops, spread->count)))
@@ -105,30 +105,28 @@ static bool create_duties(struct relay *relay, const struct send_order *order,
 }
 
 /* False if the deliveries had better go directly, or there is no memory. */
-static bool plan_trees(struct relay *relay, const struct send_order *order, struct spread *spread)
+static bool plan_trees(struct relay *relay, struct tree tree, struct spread *spread)
 {
-    struct layout *layout = spread->count > 1
-                                ? layout_create(relay->endpoint, spread->deliveries, spread->count)
-                                : NULL;
+    struct layout *layout = layout_create(relay->endpoint, spread->deliveries, spread->count);
     if (!layout)
         return false;
-    struct plan plan = choose_plan(relay, order, spread, layout_nodes(layout));
+    struct plan plan = choose_plan(relay, tree, spread, layout_nodes(layout));
     /* That would be a loop of eager sends, and an acknowledgement for each. */
-    bool is_pointless = plan.tree.kind == FROND_TREE_FLAT && order->size <= WHOLE_MAX &&
+    bool is_pointless = plan.tree.kind == FROND_TREE_FLAT && spread->is_whole &&
                         layout_nodes(layout) > spread->count;
-    bool is_planned = !is_pointless && create_duties(relay, order, spread, layout, plan);
+    bool is_planned = !is_pointless && create_duties(relay, spread, layout, plan);
     free(layout);
     return is_planned;
 }
 
 /* A loop of sends would have completed at once, so this does too, if the budget has room. */
-static void copy_if_prepaid(struct relay *relay, struct spread *spread, size_t size)
+static void copy_if_prepaid(struct relay *relay, struct spread *spread)
 {
     for (size_t i = 0; i < spread->count; i++)
         if (spread->deliveries[i]->form != FORM_PREPAID)
             return;
     size_t charge =
-        size + 1024 + spread->count * (sizeof(struct delivery) + 4 * sizeof(struct stop));
+        spread->size + 1024 + spread->count * (sizeof(struct delivery) + 4 * sizeof(struct stop));
     /* Half is left for the duties that others give this rank. */
     if (relay->used + charge > relay->budget / 2 ||
         !send_copy_out(relay->endpoint, spread->deliveries, spread->count))
@@ -150,6 +148,11 @@ static void start(struct relay *relay, struct claim *claim)
     }
 }
 
+static size_t whole_bulk_of(const struct spread *spread)
+{
+    return spread->is_whole && spread->size > BULK_MIN ? spread->size : 0;
+}
+
 static void begin(struct relay *relay, struct spread *spread)
 {
     struct duty *duties[TREE_PARTS_MAX];
@@ -158,6 +161,7 @@ static void begin(struct relay *relay, struct spread *spread)
     spread->request = spread->deliveries[0]->request;
     send_hold(spread->request);
     relay->spreads++;
+    relay->whole_bulk += whole_bulk_of(spread);
     for (unsigned part = 0; part < parts; part++) {
         struct duty *duty = duties[part] = spread->duties[part];
         duty->spread = spread;
@@ -175,24 +179,48 @@ static void begin(struct relay *relay, struct spread *spread)
         duty_settle(relay, duties[part]);
 }
 
+/* Parcels wait for no window, so the root lets only a window of bulk data ride in them at once. */
+static bool can_go_whole(const struct relay *relay, const struct peer *peer, size_t size)
+{
+    return size <= BULK_MIN || (size <= WHOLE_MAX && relay->whole_bulk < peer->window);
+}
+
 void spread_launch(struct relay *relay, frond_request *request, const struct send_order *order)
 {
-    struct spread *spread = create(order->count);
+    struct spread *spread = create(order->size, order->count);
     if (!spread)
         return;
     for (size_t i = 0; i < order->count; i++) {
         struct delivery *delivery = &request->send.deliveries[i];
-        if (delivery->peer->is_remote &&
-            endpoint_state_of(relay->endpoint, delivery->peer->rank) == FROND_RANK_ACTIVE)
-            take(spread, delivery, order->size);
+        if (!delivery->peer->is_remote ||
+            endpoint_state_of(relay->endpoint, delivery->peer->rank) != FROND_RANK_ACTIVE)
+            continue;
+        if (!spread->count)
+            spread->is_whole = can_go_whole(relay, delivery->peer, order->size);
+        take(spread, delivery);
     }
-    if (!plan_trees(relay, order, spread)) {
-        give_back(spread, order->size);
+    if (spread->count < 2 || !plan_trees(relay, (struct tree){order->tree, order->radix}, spread)) {
+        give_back(spread);
         return;
     }
-    copy_if_prepaid(relay, spread, order->size);
+    copy_if_prepaid(relay, spread);
     begin(relay, spread);
     forward_pump(relay);
+}
+
+bool spread_push(struct relay *relay, struct delivery *delivery)
+{
+    struct spread *spread = create(delivery->request->status.size, 1);
+    if (!spread)
+        return false;
+    take(spread, delivery);
+    if (!plan_trees(relay, (struct tree){FROND_TREE_FLAT}, spread)) {
+        give_back(spread);
+        return false;
+    }
+    list_remove(&delivery->link);
+    begin(relay, spread);
+    return true;
 }
 
 void spread_resend(struct relay *relay, struct spread *spread, unsigned part, uint32_t first,
@@ -218,5 +246,6 @@ void spread_end_part(struct relay *relay, struct spread *spread, unsigned part)
     claim_release(relay, &spread->claim);
     relay->used -= spread->charge;
     relay->spreads--;
+    relay->whole_bulk -= whole_bulk_of(spread);
     free(spread);
 }

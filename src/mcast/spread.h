@@ -5,8 +5,9 @@
 #include "core/send.h"
 #include "mcast/duty.h"
 
-/* As in struct relay_hooks. Without the memory for a tree, it leaves the deliveries alone. */
+/* As in struct relay_hooks. Without the memory for a tree, they leave the deliveries alone. */
 void spread_launch(struct relay *relay, frond_request *request, const struct send_order *order);
+bool spread_push(struct relay *relay, struct delivery *delivery);
 
 /* Sends directly to stops of a part's tree, unless it has already. */
 void spread_resend(struct relay *relay, struct spread *spread, unsigned part, uint32_t first,

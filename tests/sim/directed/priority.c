@@ -94,12 +94,35 @@ static void an_urgent_small_message_is_not_stuck_behind_bulk_data(void **state)
     }
 }
 
+/* Those would travel with their envelopes, which the urgent one must not overtake. */
+static void nor_behind_a_flood_of_eager_messages(void **state)
+{
+    (void)state;
+    enum { COUNT = 400, SIZE = 16 << 10 };
+    for (int is_multicast = 0; is_multicast < 2; is_multicast++) {
+        begin_with_small_windows();
+        for (int sent = 0; sent < COUNT; sent++) {
+            if (is_multicast)
+                post_to_all(0, 1, SIZE, (frond_mcast_opts){.tree = FROND_TREE_CHAIN});
+            else
+                post_send(0, 3, 1, SIZE, 0);
+        }
+        const struct errand *urgent = post_recv(3, 0, 0, 8);
+        post_send(0, 3, 0, 8, 1);
+        /* No receive is posted for the flood, and its sends complete all the same. */
+        await_all();
+        CHECK_BELOW(urgent->done_at - urgent->posted_at, time_on_wire(COUNT * SIZE / 4));
+        job_end();
+    }
+}
+
 int test_priority(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_destination_of_higher_priority_gets_the_message_sooner),
         cmocka_unit_test(a_later_multicast_of_higher_priority_takes_the_links_from_an_earlier),
         cmocka_unit_test(an_urgent_small_message_is_not_stuck_behind_bulk_data),
+        cmocka_unit_test(nor_behind_a_flood_of_eager_messages),
     };
     return cmocka_run_group_tests_name("priority", tests, NULL, NULL);
 }
