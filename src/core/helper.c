@@ -105,7 +105,10 @@ static bool stand_by(struct helper *helper)
 static bool work(struct helper *helper)
 {
     struct helpers *helpers = helper->helpers;
-    endpoint_lock(helpers->endpoint, &helper->thread);
+    /* Unlike waiting for the lock, this lets a thread of the program go first. */
+    for (unsigned tries = 0; !lock_try(&helpers->endpoint->lock, helper->thread.user); tries++)
+        wait_back_off(tries);
+    helpers->endpoint->holder = &helper->thread;
     helpers->is_watching &= helper->sleep != watch_network;
     bool moved = progress_locked(helpers->endpoint);
     endpoint_unlock(helpers->endpoint, &helper->thread);

@@ -132,7 +132,9 @@ static void expect_parcel(struct relay *relay, struct link *link, uint32_t ticke
 {
     link->parcel_ticket = ticket;
     link->parcel_size = size;
-    link->parcel = relay->used + parcel_charge(size) <= relay->budget ? malloc(size) : NULL;
+    /* The rest is for the data of duties that have been accepted. */
+    bool fits = relay->used + parcel_charge(size) <= relay->budget / 4 * 3;
+    link->parcel = fits ? malloc(size) : NULL;
     if (link->parcel)
         relay->used += parcel_charge(size);
     else

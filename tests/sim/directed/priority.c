@@ -111,7 +111,8 @@ static void nor_behind_a_flood_of_eager_messages(void **state)
         post_send(0, 3, 0, 8, 1);
         /* No receive is posted for the flood, and its sends complete all the same. */
         await_all();
-        CHECK_BELOW(urgent->done_at - urgent->posted_at, time_on_wire(COUNT * SIZE / 4));
+        CHECK_BELOW(urgent->done_at - urgent->posted_at,
+                    time_on_wire(512 * KIB) + 2 * COUNT * slow_network.per_message);
         job_end();
     }
 }
