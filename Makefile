@@ -7,7 +7,7 @@ PACKAGES ?= yes
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all demo test bench lint install clean help
+.PHONY: all demo test bench simulate lint install clean help
 
 need      = $(if $(filter no,$(PACKAGES)),,@scripts/packages.sh $(1))
 # Always run, so that it finds what has just been installed.
@@ -36,6 +36,12 @@ bench: ## compare with Open MPI and MPICH (BENCH_ARGS)
 	$(configure)
 	$(compile)
 	python3 bench/run.py --build "$(BUILD)" $(BENCH_ARGS)
+
+simulate: ## time AUTO against every fixed tree on simulated networks (HOSTS)
+	$(call need,test)
+	$(configure)
+	$(compile) --target test_sim_timing
+	"$(BUILD)/tests/test_sim_timing" $(or $(HOSTS),all)
 
 lint: ## check the C, shell and Python sources
 	$(call need,lint)

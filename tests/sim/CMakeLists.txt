@@ -1,3 +1,8 @@
+if(FROND_SANITIZE MATCHES thread)
+  message(STATUS "The simulator is not built: it has one thread, so ThreadSanitizer finds nothing")
+  return()
+endif()
+
 # An object library, so that the library's own calls find the wrappers.
 file(GLOB machine CONFIGURE_DEPENDS machine/*.c)
 add_library(sim_machine OBJECT ${machine})

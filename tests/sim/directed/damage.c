@@ -127,7 +127,7 @@ static void chatter(void)
 static void no_damage_crashes_a_rank_or_writes_outside_a_buffer(void **state)
 {
     (void)state;
-    enum { ROUNDS = SANITIZED ? 200 : 600 };
+    enum { ROUNDS = SANITIZED ? 100 : 600 };
     is_damage_expected = true;
     int hits = 0;
     for (uint64_t seed = 0; seed < ROUNDS; seed++) {

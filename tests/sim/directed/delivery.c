@@ -102,6 +102,46 @@ static void the_subtree_of_a_dead_relay_gets_the_message_once(void **state)
             check_dead_relay(trees[i / 2], sizes[i % 2], delay);
 }
 
+/* How many children the root has. */
+static uint64_t count_copies_sent(frond_mcast_opts opts)
+{
+    enum { SIZE = 40 << 10 };
+    uint64_t before = machine.network->bytes_out;
+    post_recv_everywhere(0, 0, SIZE, NULL);
+    post_to_all(0, 0, SIZE, opts);
+    await_all();
+    return (machine.network->bytes_out - before) / SIZE;
+}
+
+static void a_call_overrides_the_tree_of_its_communicator_and_that_the_jobs(void **state)
+{
+    (void)state;
+    job_begin((struct blueprint){.size = HOSTS, .settings = {"mcast_tree=kary", "mcast_radix=5"}});
+    frond_comm *world = machine.ranks->world;
+    assert_int_equal(count_copies_sent((frond_mcast_opts){0}), 5);
+    CHECK_OK(frond_mcast_set_default_tree(world, FROND_TREE_KNOMIAL, 4));
+    assert_int_equal(count_copies_sent((frond_mcast_opts){0}), 4);
+    assert_int_equal(count_copies_sent((frond_mcast_opts){.tree = FROND_TREE_BINOMIAL}), 3);
+    assert_int_equal(count_copies_sent((frond_mcast_opts){.tree = FROND_TREE_FLAT}), HOSTS - 1);
+    CHECK_OK(frond_mcast_set_default_tree(world, FROND_TREE_AUTO, 0));
+    assert_int_equal(count_copies_sent((frond_mcast_opts){0}), 5);
+    job_end();
+}
+
+static void roots_that_take_turns_spread_the_relaying_evenly(void **state)
+{
+    (void)state;
+    job_begin((struct blueprint){.size = 2 * HOSTS});
+    for (int root = 0; root < machine.size; root++) {
+        post_recv_everywhere(root, 0, 16 * KIB, NULL);
+        post_to_all(root, 0, 16 * KIB, (frond_mcast_opts){.tree = FROND_TREE_BINOMIAL});
+    }
+    await_all();
+    for (int rank = 0; rank < machine.size; rank++)
+        assert_int_equal(machine.network[rank].bytes_out / (16 * KIB), machine.size - 1);
+    job_end();
+}
+
 /* The roll has a binary tree of its own, in which a rank has three neighbours. */
 static void a_rank_connects_only_to_its_partners_and_three_more(void **state)
 {
@@ -142,6 +182,8 @@ int test_delivery(void)
         cmocka_unit_test(a_plain_send_does_not_overtake_a_relayed_multicast),
         cmocka_unit_test(relays_with_no_receive_and_no_room_delay_nobody),
         cmocka_unit_test(the_subtree_of_a_dead_relay_gets_the_message_once),
+        cmocka_unit_test(a_call_overrides_the_tree_of_its_communicator_and_that_the_jobs),
+        cmocka_unit_test(roots_that_take_turns_spread_the_relaying_evenly),
         cmocka_unit_test(a_rank_connects_only_to_its_partners_and_three_more),
         cmocka_unit_test(the_gauge_finds_the_figures_of_the_network),
     };

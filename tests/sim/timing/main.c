@@ -43,12 +43,16 @@ static void print_heading(const struct medium *network)
            "ratio  plans run\n");
 }
 
+static void start(const struct medium *network, int hosts)
+{
+    machine_start(&(struct blueprint){.size = hosts, .network = *network, .memory = shared_memory});
+}
+
 /* Ends without finalizing, which takes long for thousands of ranks and is tested elsewhere. */
 static void run_row(const void *arg)
 {
     const struct row *row = arg;
-    machine_start(
-        &(struct blueprint){.size = row->hosts, .network = *row->network, .memory = shared_memory});
+    start(row->network, row->hosts);
     int misses = 0;
     for (size_t i = 0; i < LENGTH(sizes) && sizes[i] <= row->size_max; i++) {
         check_context("%d hosts, %zu bytes", row->hosts, sizes[i]);
@@ -86,6 +90,23 @@ static void auto_is_close_to_the_best_plan_on_a_slow_network(void **state)
     check_part(&slow_network);
 }
 
+static void run_misled(const void *network)
+{
+    start(network, 16);
+    for (size_t i = 0; i < LENGTH(sizes) && sizes[i] <= (SANITIZED ? 64 * KIB : 4 * MIB); i++) {
+        check_context("%zu bytes", sizes[i]);
+        uint64_t best = race_run(sizes[i]).best.time;
+        CHECK_BELOW(race_misled(sizes[i], 3), 2 * best);
+    }
+}
+
+static void a_figure_that_is_off_threefold_does_not_double_the_time(void **state)
+{
+    (void)state;
+    assert_int_equal(run_apart(run_misled, &fast_network, 100), 0);
+    assert_int_equal(run_apart(run_misled, &slow_network, 100), 0);
+}
+
 static int print_grid(const struct medium *network, int count, char **hosts)
 {
     bool is_all = strcmp(*hosts, "all") == 0;
@@ -109,6 +130,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(auto_is_close_to_the_best_plan_on_a_fast_network),
         cmocka_unit_test(auto_is_close_to_the_best_plan_on_a_slow_network),
+        cmocka_unit_test(a_figure_that_is_off_threefold_does_not_double_the_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -83,3 +83,17 @@ struct race race_run(size_t size)
     }
     return race;
 }
+
+uint64_t race_misled(size_t size, double factor)
+{
+    struct network_figures *network = &machine.ranks->endpoint->network;
+    double *figures[] = {&network->latency, &network->per_message, &network->per_byte};
+    uint64_t longest = 0;
+    for (size_t i = 0; i < 2 * LENGTH(figures); i++) {
+        double truth = *figures[i / 2];
+        *figures[i / 2] *= i % 2 ? factor : 1 / factor;
+        longest = max_size(longest, lap_run((struct plan){.chunk = 0}, size).time);
+        *figures[i / 2] = truth;
+    }
+    return longest;
+}

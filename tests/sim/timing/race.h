@@ -24,4 +24,8 @@ double lap_bound(struct plan plan, size_t size);
 /* AUTO against every fixed plan. Those whose bound rules them out are not run. */
 struct race race_run(size_t size);
 
+/* AUTO's longest time, when any one of the figures that it was given is `factor` times too high or
+ * too low. */
+uint64_t race_misled(size_t size, double factor);
+
 #endif
