@@ -167,7 +167,7 @@ static struct estimate estimate(const struct search *search, struct tree tree, s
 {
     const struct workload *workload = search->workload;
     size_t part = max_size(divide_up(workload->size, tree_parts(tree)), 1);
-    size_t most = search->chunk ? search->chunk : workload->chunk_max;
+    size_t most = search->chunk ? search->chunk : max_size(workload->chunk_max, 1);
     size_t chunks = workload->is_whole ? 1 : divide_up(part, most);
     struct estimate best = {{tree, most},
                             total_time(search, tree, shape, chunks, divide_up(part, chunks))};

@@ -102,6 +102,44 @@ static void the_subtree_of_a_dead_relay_gets_the_message_once(void **state)
             check_dead_relay(trees[i / 2], sizes[i % 2], delay);
 }
 
+static bool has_rank_2_heard(void)
+{
+    return endpoint_state_of(machine.ranks[2].endpoint, 0) == FROND_RANK_DEAD;
+}
+
+/* With some seeds, rank 1 is the first to notice, and rank 2 has never had a word for it. */
+static void the_death_of_the_rank_that_told_of_a_death_is_noticed_too(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 16; seed++) {
+        job_begin((struct blueprint){.seed = seed, .size = 3});
+        machine_kill(&machine.ranks[0]);
+        machine_run_until(has_rank_2_heard, SECOND);
+        machine_kill(&machine.ranks[1]);
+        CHECK_CODE(await(post_recv(2, 1, 0, 8)), FROND_ERR_PEER);
+        job_end();
+    }
+}
+
+/* Each parcel takes two messages, and the refusal may come before the link has room for the second.
+ */
+static void a_relay_that_declines_half_a_parcel_understands_the_next(void **state)
+{
+    (void)state;
+    struct blueprint blueprint = {
+        .size = 3, .network = slow_network, .settings = {"relay_budget=0"}};
+    blueprint.network.max_fragment = 16 * KIB;
+    blueprint.network.slots = 1;
+    blueprint.reaction = 10 * MILLISECOND;
+    job_begin(blueprint);
+    for (int round = 0; round < 50; round++) {
+        post_recv_everywhere(0, 0, 16 * KIB, NULL);
+        post_to_all(0, 0, 16 * KIB, chain);
+    }
+    await_all();
+    job_end();
+}
+
 /* How many children the root has. */
 static uint64_t count_copies_sent(frond_mcast_opts opts)
 {
@@ -182,6 +220,8 @@ int test_delivery(void)
         cmocka_unit_test(a_plain_send_does_not_overtake_a_relayed_multicast),
         cmocka_unit_test(relays_with_no_receive_and_no_room_delay_nobody),
         cmocka_unit_test(the_subtree_of_a_dead_relay_gets_the_message_once),
+        cmocka_unit_test(the_death_of_the_rank_that_told_of_a_death_is_noticed_too),
+        cmocka_unit_test(a_relay_that_declines_half_a_parcel_understands_the_next),
         cmocka_unit_test(a_call_overrides_the_tree_of_its_communicator_and_that_the_jobs),
         cmocka_unit_test(roots_that_take_turns_spread_the_relaying_evenly),
         cmocka_unit_test(a_rank_connects_only_to_its_partners_and_three_more),
