@@ -81,7 +81,8 @@ typedef struct frond_transport_host {
     unsigned (*deliver)(void *core, const frond_arrival *arrival);
     /* Called after every message that the peer sent before the change has been delivered. States
      * may be skipped. A rank's own announcements need not be reported to it. A network transport
-     * first gives the cause to frond_error_describe. */
+     * first gives the cause to frond_error_describe. If it runs out of memory or descriptors with a
+     * message in hand, it reports this rank as dead, which then leaves the job. */
     void (*peer_changed)(void *core, int peer, frond_rank_state state);
 
     /* The `arg` of the frond_bootstrap that the job was joined through, or NULL. */

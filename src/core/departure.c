@@ -10,7 +10,9 @@
 void departure_report(void *core, int rank, frond_rank_state state)
 {
     struct endpoint *endpoint = core;
-    if (endpoint->roll && state == FROND_RANK_DEAD)
+    if (rank == endpoint->host.rank && state == FROND_RANK_DEAD)
+        departure_break(endpoint, FROND_ERR_SYSTEM);
+    else if (endpoint->roll && state == FROND_RANK_DEAD)
         roll_report_loss(endpoint->roll, rank);
     else
         departure_note(endpoint, rank, state);

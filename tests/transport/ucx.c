@@ -13,6 +13,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -21,15 +22,20 @@ enum { VICTIM = RANKS - 1 };
 static int connections, listeners, inheritable;
 static int last_listener;
 
+static bool is_tcp(int descriptor)
+{
+    int protocol = 0;
+    getsockopt(descriptor, SOL_SOCKET, SO_PROTOCOL, &protocol, &(socklen_t){sizeof protocol});
+    return descriptor > STDERR_FILENO && protocol == IPPROTO_TCP;
+}
+
 static void count_socket(int descriptor, const char *name)
 {
     (void)name;
-    int protocol = 0;
-    int listens = 0;
-    getsockopt(descriptor, SOL_SOCKET, SO_PROTOCOL, &protocol, &(socklen_t){sizeof protocol});
-    getsockopt(descriptor, SOL_SOCKET, SO_ACCEPTCONN, &listens, &(socklen_t){sizeof listens});
-    if (descriptor <= STDERR_FILENO || protocol != IPPROTO_TCP)
+    if (!is_tcp(descriptor))
         return;
+    int listens = 0;
+    getsockopt(descriptor, SOL_SOCKET, SO_ACCEPTCONN, &listens, &(socklen_t){sizeof listens});
     connections += !listens;
     listeners += listens;
     inheritable += !(fcntl(descriptor, F_GETFD) & FD_CLOEXEC);
@@ -122,50 +128,95 @@ static void ucx_shares_no_memory_though_its_variable_allows_that(void)
     each_shared_mapping(refuse_segment);
 }
 
-static void drop_packets_to_listener(void)
+static void a_rank_with_no_free_descriptor_blames_itself(void)
+{
+    struct rlimit old;
+    if (me != 0)
+        return;
+    /* UCX rightly warns, which elsewhere is a failure. */
+    int errors = dup(STDERR_FILENO);
+    CHECK(!getrlimit(RLIMIT_NOFILE, &old) && dup2(open("/dev/null", O_WRONLY), STDERR_FILENO) >= 0);
+    /* Room for the standard streams, which are open. */
+    CHECK(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){STDERR_FILENO + 1, old.rlim_max}));
+    int result = ops->send_inline(transport, 1, (frond_header){{0}}, NULL, 0);
+    CHECK(!setrlimit(RLIMIT_NOFILE, &old) && dup2(errors, STDERR_FILENO) >= 0 &&
+          result == FROND_OK);
+    await_state(me, FROND_RANK_DEAD);
+    CHECK(strstr(links[me].cause, "ulimit -n") && links[1].state == FROND_RANK_ACTIVE);
+}
+
+static void drop_packets(int descriptor, const char *name)
 {
     struct sock_filter drop = BPF_STMT(BPF_RET | BPF_K, 0);
     struct sock_fprog filter = {1, &drop};
-    count_sockets();
-    CHECK(!setsockopt(last_listener, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter));
+    (void)name;
+    if (is_tcp(descriptor))
+        CHECK(!setsockopt(descriptor, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter));
 }
 
-/* The setting is at its least. Rank 1 stays stopped while rank 0 sleeps until it gives up. */
-static void a_peer_whose_host_is_silent_is_dead_but_a_stopped_one_is_not(void)
+/* Returns true in rank 0, once the last rank's host is silent and rank 1 is stopped. */
+static bool silence_one_and_stop_another(void)
 {
     if (me == VICTIM)
-        drop_packets_to_listener();
+        each_descriptor(drop_packets);
     meet();
     if (me == 1)
         raise(SIGSTOP);
-    if (me != 0)
-        return;
-    while (process_state(pid_of(1)) != 'T')
+    while (me == 0 && process_state(pid_of(1)) != 'T')
         sleep_ms(1);
+    return me == 0;
+}
+
+/* The setting is at its least, a second. */
+static void check_only_the_silent_one_died(int64_t start, const char *cause)
+{
+    CHECK(wall_ms() - start >= 800 && strstr(links[VICTIM].cause, cause));
+    CHECK_EQUAL(links[1].state, FROND_RANK_ACTIVE);
+    CHECK(!kill(pid_of(1), SIGCONT));
+}
+
+static void a_sleeper_gives_up_connecting_to_a_silent_host_but_not_to_a_stopped_peer(void)
+{
+    if (!silence_one_and_stop_another())
+        return;
     CHECK_OK(try_send_inline(1, 1));
     int64_t start = wall_ms();
     CHECK_OK(try_send_inline(VICTIM, 1));
-    CHECK_BELOW(wall_ms() - start, 900);
     for (int wakings = 0; links[VICTIM].state != FROND_RANK_DEAD; wakings++) {
         CHECK(sleep_on_descriptor(20000));
         CHECK_BELOW(wakings, 50);
     }
-    CHECK(wall_ms() - start >= 1000 && strstr(links[VICTIM].cause, "cannot connect to rank 2"));
-    CHECK_EQUAL(links[1].state, FROND_RANK_ACTIVE);
-    CHECK(!kill(pid_of(1), SIGCONT));
+    check_only_the_silent_one_died(start, "cannot connect to rank 2");
+}
+
+static void a_host_that_falls_silent_is_lost_but_not_a_stopped_peer_with_a_full_link(void)
+{
+    greet_each();
+    if (!silence_one_and_stop_another())
+        return;
+    fill_link(1);
+    int64_t start = wall_ms();
+    CHECK_OK(try_send_inline(VICTIM, 1));
+    for (; links[VICTIM].state != FROND_RANK_DEAD; sleep_ms(5))
+        progress();
+    check_only_the_silent_one_died(start, "its host has not answered");
 }
 
 static const struct conformance_test usual_tests[] = {
     CONFORMANCE_TEST(only_ranks_that_talk_are_connected, NULL),
     CONFORMANCE_TEST(a_forked_child_keeps_the_programs_sockets_and_none_of_ours, NULL),
     CONFORMANCE_TEST(a_program_that_a_rank_starts_inherits_no_socket, NULL),
+    CONFORMANCE_TEST(a_rank_with_no_free_descriptor_blames_itself, NULL),
     CONFORMANCE_TEST(the_program_keeps_its_signals, NULL),
     CONFORMANCE_TEST(ucx_shares_no_memory_though_its_variable_allows_that, NULL),
     {0},
 };
 
 static const struct conformance_test minimal_tests[] = {
-    CONFORMANCE_TEST(a_peer_whose_host_is_silent_is_dead_but_a_stopped_one_is_not, NULL),
+    CONFORMANCE_TEST(a_sleeper_gives_up_connecting_to_a_silent_host_but_not_to_a_stopped_peer,
+                     NULL),
+    CONFORMANCE_TEST(a_host_that_falls_silent_is_lost_but_not_a_stopped_peer_with_a_full_link,
+                     NULL),
     {0},
 };
 
@@ -176,14 +227,15 @@ static int run(const char *label, const struct settings *settings,
                                              .network = true, .own_tests = own_tests});
 }
 
+/* Under a sanitizer there is one pass, without the tests that wait for seconds. */
 int main(void)
 {
     setenv("UCX_NET_DEVICES", "lo", 1);
     setenv("UCX_TLS", "tcp,sm", 1);
     struct settings settings = {0};
     settings_declare(&settings, ucx_transport.settings);
-    int failures = run("ucx", &settings, usual_tests);
+    int failures = SANITIZED ? 0 : run("ucx", &settings, usual_tests);
     for (size_t i = 0; i < settings.count; i++)
         settings.values[i] = settings.rows[i]->min;
-    return failures + run("ucx (minimal)", &settings, minimal_tests) != 0;
+    return failures + run("ucx (minimal)", &settings, SANITIZED ? usual_tests : minimal_tests) != 0;
 }

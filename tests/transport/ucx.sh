@@ -66,7 +66,7 @@ test_large_messages_arrive_though_the_users_variables_undo_our_tuning() {
 
 # An address takes about 50 bytes for each device.
 test_addresses_may_be_longer_than_one_exchange() {
-    unshare --map-root-user --net --mount ip link add a type veth peer name b ||
+    unshare --map-root-user --net --mount ip link add a0 type veth peer name b0 ||
         skip "needs iproute2, and the right to make namespaces"
     export -f run
     UCX_NET_DEVICES=all UCX_ADDRESS_DEBUG_INFO=y expect_status 0 unshare --map-root-user --net --mount \

@@ -25,7 +25,7 @@ static bool take(struct order *order, uint32_t sequence)
     static uint32_t payload;
     payload = sequence;
     return order_take(order, sequence, &(frond_arrival){0, {{sequence}}, &payload, sizeof payload},
-                      &host);
+                      &host) == FROND_OK;
 }
 
 static void take_permutation(struct order *order, unsigned permutation)

@@ -19,8 +19,8 @@ static const frond_setting settings[] = {
                 .must_agree = true},
     [CONNECT_TIMEOUT] =
         {"ucx_connect_timeout", FROND_SETTING_COUNT, "15", 1, 120,
-         "Seconds to keep trying a TCP connection that the peer's host does not answer, before the "
-         "peer counts as dead. It is rounded up to the kernel's next try."},
+         "Seconds for which a host may leave a TCP connection unanswered, new or old, before the "
+         "peer counts as dead. A peer that is only busy or stopped never does."},
     {0},
 };
 

@@ -47,7 +47,7 @@ static int intact(void *boot)
 static struct link *link_for_callback(const void *core, int peer)
 {
     CHECK(may_call_back && core == links);
-    CHECK(peer >= 0 && peer < RANKS && ops->reaches(transport, peer));
+    CHECK(peer >= 0 && peer < RANKS && (peer == me || ops->reaches(transport, peer)));
     CHECK(links[peer].state != FROND_RANK_DEAD);
     return &links[peer];
 }
@@ -249,4 +249,20 @@ void await_state(int peer, frond_rank_state state)
     while (links[peer].state < state)
         progress();
     CHECK_EQUAL(links[peer].state, state);
+}
+
+void greet_each(void)
+{
+    for (size_t i = 0; i < peer_count; i++)
+        RETRY(try_send_inline(peers[i], 1));
+    receive_from_each(1);
+    meet_polling();
+}
+
+void fill_link(int peer)
+{
+    do
+        while (try_send_fragment(peer, transport->max_fragment) == FROND_OK)
+            CHECK_BELOW(links[peer].sent * transport->max_fragment, 256 * MIB);
+    while (ops->descriptor ? sleep_on_descriptor(50) : poll_once());
 }

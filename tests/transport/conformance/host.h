@@ -77,6 +77,10 @@ void receive_from_each(uint64_t count);
 void await_state(int peer, frond_rank_state state);
 /* As `meet`, but makes progress meanwhile. */
 void meet_polling(void);
+/* As the first traffic: every pair exchanges a message. */
+void greet_each(void);
+/* For a network: sends to a peer that is not polling, until the buffers on the way are full too. */
+void fill_link(int peer);
 
 #define RETRY(call)                                                                                \
     while ((call) == FROND_ERR_AGAIN)                                                              \

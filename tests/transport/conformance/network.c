@@ -31,23 +31,6 @@ static void ranks_that_only_sleep_connect_and_miss_no_arrival(void)
     }
 }
 
-static void greet_each(void)
-{
-    for (size_t i = 0; i < peer_count; i++)
-        RETRY(try_send_inline(peers[i], 1));
-    receive_from_each(1);
-    meet_polling();
-}
-
-/* To a peer that is not polling, until the buffers on the way are full too. */
-static void fill_link(int peer)
-{
-    do
-        while (try_send_fragment(peer, transport->max_fragment) == FROND_OK)
-            CHECK_BELOW(links[peer].sent * transport->max_fragment, 256 * MIB);
-    while (ops->descriptor ? sleep_on_descriptor(50) : poll_once());
-}
-
 static void a_sleeper_wakes_when_a_full_link_gains_room(void)
 {
     greet_each();
@@ -135,8 +118,8 @@ static void a_peer_that_dies_in_the_middle_of_a_flood_is_reported(void)
     }
     if (me == VICTIM)
         die();
-    while (links[VICTIM].state != FROND_RANK_DEAD)
-        RETRY(try_send_fragment(VICTIM, transport->max_fragment));
+    for (; links[VICTIM].state != FROND_RANK_DEAD; progress())
+        try_send_fragment(VICTIM, transport->max_fragment);
     check_reported_dead();
 }
 

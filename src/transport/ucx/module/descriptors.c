@@ -1,6 +1,7 @@
 #include "transport/ucx/module/descriptors.h"
 
 #include "base/clock.h"
+#include "transport/ucx/module/silence.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -18,7 +19,7 @@ enum { EPOLL_DEPTH = 2 };
 #define FREE_SEALING (500 * MICROSECOND)
 enum { PAUSE_FACTOR = 50 };
 
-typedef void visitor(int descriptor);
+typedef void visitor(int descriptor, void *arg);
 
 /* Everything that a forked child runs is written without stdio and strtoul. */
 static uint64_t number_after(const char *line, const char *key, unsigned base)
@@ -37,7 +38,7 @@ static uint64_t number_after(const char *line, const char *key, unsigned base)
 
 static int open_description(int descriptor)
 {
-    char path[32] = "/proc/self/fdinfo/";
+    char path[48] = "/proc/thread-self/fdinfo/";
     size_t end = strlen(path);
     for (int rest = descriptor / 10; rest; rest /= 10)
         end++;
@@ -74,10 +75,17 @@ static const char *read_line(struct reader *reader)
     }
 }
 
+/* UCX's thread may have just accepted it, which ThreadSanitizer would take for a race with fstat.
+ */
+static int look_at(int descriptor, struct stat *status)
+{
+    return fstatat(descriptor, "", status, AT_EMPTY_PATH);
+}
+
 /* A child shares the epoll's list with its parent, who may since have put a number to other use.
  * The inode tells. */
 /* NOLINTNEXTLINE(misc-no-recursion): to EPOLL_DEPTH */
-static void visit_watched(int epoll, int depth, visitor *visit)
+static void visit_watched(int epoll, int depth, visitor *visit, void *arg)
 {
     struct reader reader = {.file = open_description(epoll)};
     if (reader.file < 0)
@@ -85,12 +93,12 @@ static void visit_watched(int epoll, int depth, visitor *visit)
     for (const char *line; (line = read_line(&reader));) {
         uint64_t watched = number_after(line, "tfd:", 10);
         struct stat status;
-        if (watched > INT32_MAX || fstat((int)watched, &status) ||
+        if (watched > INT32_MAX || look_at((int)watched, &status) ||
             status.st_ino != number_after(line, " ino:", 16))
             continue;
         if (!S_ISSOCK(status.st_mode) && depth > 1)
-            visit_watched((int)watched, depth - 1, visit);
-        visit((int)watched);
+            visit_watched((int)watched, depth - 1, visit, arg);
+        visit((int)watched, arg);
     }
     close(reader.file);
 }
@@ -103,10 +111,10 @@ static void visit_all(const struct descriptors *descriptors, visitor *visit)
         const struct listener *listener = &descriptors->listeners.all[i];
         struct stat status;
         if (!fstat(listener->descriptor, &status) && status.st_ino == listener->inode)
-            visit(listener->descriptor);
+            visit(listener->descriptor, NULL);
     }
-    visit_watched(descriptors->events, EPOLL_DEPTH, visit);
-    visit(descriptors->events);
+    visit_watched(descriptors->events, EPOLL_DEPTH, visit, NULL);
+    visit(descriptors->events, NULL);
 }
 
 void descriptors_plug_streams(struct descriptors *descriptors)
@@ -145,7 +153,7 @@ static bool describe_listener(int descriptor, struct listener *listener)
 void listeners_find(struct listeners *listeners)
 {
     listeners->count = 0;
-    DIR *folder = opendir("/proc/self/fd");
+    DIR *folder = opendir("/proc/thread-self/fd");
     if (!folder)
         return;
     for (struct dirent *entry; listeners->count < LISTENERS_MAX && (entry = readdir(folder));)
@@ -175,8 +183,9 @@ void descriptors_adopt_listeners(struct descriptors *descriptors, const struct l
             descriptors->listeners.all[descriptors->listeners.count++] = now.all[i];
 }
 
-static void seal(int descriptor)
+static void seal(int descriptor, void *unused)
 {
+    (void)unused;
     fcntl(descriptor, F_SETFD, FD_CLOEXEC);
 }
 
@@ -191,18 +200,41 @@ void descriptors_seal_if_cheap(struct descriptors *descriptors)
     descriptors->next_sealing = cost > FREE_SEALING ? clock_now() + PAUSE_FACTOR * cost : 0;
 }
 
-static void hang_up(int descriptor)
+static void hang_up(int descriptor, void *unused)
 {
+    (void)unused;
     shutdown(descriptor, SHUT_WR);
 }
 
 void descriptors_hang_up(const struct descriptors *descriptors)
 {
-    visit_watched(descriptors->events, EPOLL_DEPTH, hang_up);
+    visit_watched(descriptors->events, EPOLL_DEPTH, hang_up, NULL);
 }
 
-static void discard(int descriptor)
+struct inquest {
+    uint32_t limit_ms;
+    bool has_cut;
+};
+
+static void cut_if_silent(int descriptor, void *arg)
 {
+    struct inquest *inquest = arg;
+    struct tcp_info info = {0};
+    if (!getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}) &&
+        silence_ms(&info) >= inquest->limit_ms && !shutdown(descriptor, SHUT_RDWR))
+        inquest->has_cut = true;
+}
+
+bool descriptors_cut_silent(const struct descriptors *descriptors, uint32_t limit_ms)
+{
+    struct inquest inquest = {limit_ms, false};
+    visit_watched(descriptors->events, EPOLL_DEPTH, cut_if_silent, &inquest);
+    return inquest.has_cut;
+}
+
+static void discard(int descriptor, void *unused)
+{
+    (void)unused;
     close(descriptor);
 }
 

@@ -49,6 +49,10 @@ void descriptors_seal_if_cheap(struct descriptors *descriptors);
 /* Ends sending on every connection. What the kernel has already taken still goes out. */
 void descriptors_hang_up(const struct descriptors *descriptors);
 
+/* Ends each TCP connection whose other host has left us unanswered for that long, so that UCX
+ * reports it. The kernel would go on for a quarter of an hour. Returns whether there was one. */
+bool descriptors_cut_silent(const struct descriptors *descriptors, uint32_t limit_ms);
+
 /* In a forked child: closes all. Async-signal-safe. */
 void descriptors_abandon(struct descriptors *descriptors);
 

@@ -1,6 +1,9 @@
 /* A connection's life: made for the first message, and ended by a failure or by closing. */
 #include "transport/ucx/module/state.h"
 
+#include <sys/eventfd.h>
+#include <unistd.h>
+
 COLD void link_fail(struct link *link, ucs_status_t status)
 {
     if (link->state >= LINK_FAILED)
@@ -10,6 +13,27 @@ COLD void link_fail(struct link *link, ucs_status_t status)
     list_append(&link->ucx->failed, &link->in_failed);
     /* Another thread may be asleep on the descriptor, and only a poll reports. */
     ucp_worker_signal(link->ucx->worker);
+}
+
+COLD void link_fail_here(struct link *link, const char *lack)
+{
+    if (link->state < LINK_FAILED)
+        link->lack = lack;
+    link_fail(link, UCS_ERR_NO_RESOURCE);
+}
+
+/* UCX does not say why it could not make a socket. */
+static void fail_to_connect(struct link *link, ucs_status_t status)
+{
+    int trial = eventfd(0, EFD_CLOEXEC);
+    if (trial >= 0)
+        close(trial);
+    if (status == UCS_ERR_NO_MEMORY)
+        link_fail_here(link, "memory");
+    else if (trial < 0)
+        link_fail_here(link, "free descriptor (ulimit -n)");
+    else
+        link_fail(link, status);
 }
 
 static void note_error(void *link, ucp_ep_h endpoint, ucs_status_t status)
@@ -30,7 +54,7 @@ COLD void link_connect(struct link *link)
     link->state = LINK_OPEN;
     ucs_status_t status = ucp_ep_create(ucx->worker, &params, &link->endpoint);
     if (status != UCS_OK)
-        link_fail(link, status);
+        fail_to_connect(link, status);
     ucx->descriptors.unsealed = true;
     descriptors_seal_if_cheap(&ucx->descriptors);
 }
@@ -85,7 +109,9 @@ static const char *explain(const struct link *link)
 
 static void describe_failure(const struct link *link)
 {
-    if (link->has_worked)
+    if (link->lack)
+        frond_error_describe("no %s to talk to rank %d", link->lack, link->peer);
+    else if (link->has_worked)
         frond_error_describe("the connection to rank %d broke (UCX: %s)", link->peer,
                              explain(link));
     else
@@ -101,6 +127,7 @@ COLD void link_report_failures(struct ucx *ucx)
         link_disconnect(link);
         describe_failure(link);
         *ucx->complaint.text = '\0';
-        ucx->host->peer_changed(ucx->host->core, link->peer, FROND_RANK_DEAD);
+        ucx->host->peer_changed(ucx->host->core, link->lack ? ucx->host->rank : link->peer,
+                                FROND_RANK_DEAD);
     }
 }

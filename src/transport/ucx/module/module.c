@@ -1,4 +1,5 @@
 /* The module's table, and the transport's. */
+#include "base/clock.h"
 #include "base/error.h"
 #include "transport/ucx/module/state.h"
 
@@ -90,6 +91,7 @@ static const frond_transport_ops ops = {
     .put = ucx_put,
     .get = ucx_get,
     .poll = ucx_poll,
+    .check = ucx_check,
     .arm = ucx_arm,
     .descriptor = ucx_descriptor,
 };
@@ -125,6 +127,7 @@ static int create(const frond_transport_host *host, const struct ucx_options *op
     if (!ucx)
         return FAIL_NOMEM("the ucx transport");
     init(ucx, host, options->window);
+    ucx->silence_limit = options->connect_seconds * SECOND;
     int error = worker_open(ucx, options, address);
     if (error)
         ucx_close(&ucx->public);

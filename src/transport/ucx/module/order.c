@@ -28,14 +28,14 @@ static struct early **find_place(struct order *order, uint32_t sequence)
     return place;
 }
 
-static COLD bool keep(struct order *order, uint32_t sequence, const frond_arrival *arrival)
+static COLD int keep(struct order *order, uint32_t sequence, const frond_arrival *arrival)
 {
     struct early **place = find_place(order, sequence);
     if (is_before(sequence, order->expected) || (*place && (*place)->sequence == sequence))
-        return false;
+        return FROND_ERR_PEER;
     struct early *early = malloc(sizeof *early + arrival->size);
     if (!early)
-        return false;
+        return FROND_ERR_NOMEM;
     *early = (struct early){*place, sequence, *arrival};
     early->arrival.data = early->bytes;
     if (arrival->size)
@@ -43,7 +43,7 @@ static COLD bool keep(struct order *order, uint32_t sequence, const frond_arriva
     if (!*place)
         order->last = early;
     *place = early;
-    return true;
+    return FROND_OK;
 }
 
 static void drop_first(struct order *order)
@@ -53,8 +53,8 @@ static void drop_first(struct order *order)
     free(early);
 }
 
-bool order_take(struct order *order, uint32_t sequence, const frond_arrival *arrival,
-                const frond_transport_host *host)
+int order_take(struct order *order, uint32_t sequence, const frond_arrival *arrival,
+               const frond_transport_host *host)
 {
     if (UNLIKELY(sequence != order->expected))
         return keep(order, sequence, arrival);
@@ -64,7 +64,7 @@ bool order_take(struct order *order, uint32_t sequence, const frond_arrival *arr
         host->deliver(host->core, &order->first->arrival);
         drop_first(order);
     }
-    return true;
+    return FROND_OK;
 }
 
 void order_clear(struct order *order)

@@ -11,10 +11,10 @@ struct order {
     struct early *first, *last;
 };
 
-/* Delivers the arrival, and those that waited for it, or else keeps a copy. False if it cannot:
- * there is no memory, or the number has been seen before. */
-bool order_take(struct order *order, uint32_t sequence, const frond_arrival *arrival,
-                const frond_transport_host *host);
+/* Delivers the arrival, and those that waited for it, or else keeps a copy. FROND_ERR_NOMEM if it
+ * cannot, and FROND_ERR_PEER if the number has been seen before. */
+int order_take(struct order *order, uint32_t sequence, const frond_arrival *arrival,
+               const frond_transport_host *host);
 
 /* Drops what is waiting. */
 void order_clear(struct order *order);

@@ -1,8 +1,10 @@
+#include "base/clock.h"
 #include "transport/ucx/module/state.h"
 
+#include <stdio.h>
 #include <string.h>
 
-enum { TCP_EVENTS_PER_PROGRESS = 16 };
+enum { TCP_EVENTS_PER_PROGRESS = 16, INQUESTS_PER_LIMIT = 10 };
 
 static bool is_for_us(const struct ucx *ucx, const struct label *label)
 {
@@ -34,11 +36,15 @@ ucs_status_t ucx_receive(void *arg, const void *header, size_t header_size, void
     if (UNLIKELY(!link->has_worked))
         welcome(link);
     /* Every sender forbids rendezvous, in which `data` would not be the payload. */
-    if (UNLIKELY(param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV || size > ucx->public.max_fragment))
+    int error =
+        param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV || size > ucx->public.max_fragment
+            ? FROND_ERR_PEER
+            : order_take(&link->order, label.sequence,
+                         &(frond_arrival){link->peer, label.header, data, size, NULL}, ucx->host);
+    if (UNLIKELY(error == FROND_ERR_NOMEM))
+        link_fail_here(link, "memory");
+    else if (UNLIKELY(error))
         link_fail(link, UCS_ERR_INVALID_PARAM);
-    else if (!order_take(&link->order, label.sequence,
-                         &(frond_arrival){link->peer, label.header, data, size, NULL}, ucx->host))
-        link_fail(link, UCS_ERR_MESSAGE_TRUNCATED);
     return UCS_OK;
 }
 
@@ -60,6 +66,19 @@ bool ucx_poll(frond_transport *transport)
         descriptors_seal_if_cheap(&ucx->descriptors);
     ucx->is_idle = !happened && !ucx->finished_some;
     return !ucx->is_idle;
+}
+
+void ucx_check(frond_transport *transport)
+{
+    struct ucx *ucx = ucx_of(transport);
+    uint64_t now = clock_coarse();
+    if (now < ucx->next_inquest)
+        return;
+    ucx->next_inquest = now + ucx->silence_limit / INQUESTS_PER_LIMIT;
+    if (descriptors_cut_silent(&ucx->descriptors, (uint32_t)(ucx->silence_limit / MILLISECOND)))
+        snprintf(ucx->complaint.text, sizeof ucx->complaint.text,
+                 "its host has not answered for %d s, which is ucx_connect_timeout",
+                 (int)(ucx->silence_limit / SECOND));
 }
 
 /* Connections that are being made look ready to UCX, which takes only so many in one progress. */

@@ -43,7 +43,8 @@ struct link {
 
     struct list in_failed;
     ucs_status_t failure;
-    bool has_worked; /* a message has left or arrived */
+    const char *lack; /* what this rank ran out of, or NULL if the peer is to blame */
+    bool has_worked;  /* a message has left or arrived */
 };
 
 /* A send that waits in its link's queue, or that UCX has not finished with. */
@@ -63,6 +64,7 @@ struct ucx {
     ucp_address_t *address;
     struct descriptors descriptors;
     bool only_tcp;
+    uint64_t silence_limit, next_inquest;
 
     char *addresses;
     size_t stride;
@@ -104,6 +106,8 @@ void worker_close(struct ucx *ucx);
 /* link.c */
 void link_connect(struct link *link);
 void link_fail(struct link *link, ucs_status_t status);
+/* For want of something here, which is no reason to call the peer dead. */
+void link_fail_here(struct link *link, const char *lack);
 void link_flush(struct link *link);
 void link_disconnect(struct link *link);
 /* Not from within UCX. */
@@ -119,6 +123,7 @@ void ucx_serve_queues(struct ucx *ucx);
 ucs_status_t ucx_receive(void *arg, const void *header, size_t header_size, void *data, size_t size,
                          const ucp_am_recv_param_t *param);
 bool ucx_poll(frond_transport *transport);
+void ucx_check(frond_transport *transport);
 bool ucx_arm(frond_transport *transport);
 
 #endif
