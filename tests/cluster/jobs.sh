@@ -112,7 +112,7 @@ drop='ip neighbour replace $other lladdr 02:00:00:00:00:01 dev eth0 nud permanen
 
 expect_start_to_fail_between_0_and_2() {
     expect_lines 3 '^[012]: error 4: .*(rank 0 cannot reach rank 2|rank 2 cannot reach rank 0)'
-    grep -qE "^[02]: error 4: .*check UCX_NET_DEVICES and firewalls .*$1" output ||
+    grep -qE "^[02]: error 4: .*check UCX_NET_DEVICES, routes and firewalls .*$1" output ||
         fail "no rank gives the cause"
 }
 
