@@ -10,6 +10,7 @@
 #include "boot/lineage.h"
 #include "boot/methods.h"
 #include "boot/pmix_client.h"
+#include "boot/pmix_descriptors.h"
 
 #include <assert.h>
 #include <signal.h>
@@ -179,10 +180,11 @@ static void pmix_close(struct boot *boot, bool finalized)
     free(pmix);
 }
 
-/* The connection is PMIx's, and perhaps MPI's too. A child has no thread that would use it. */
+/* MPI may share the connection, but a child has no thread of PMIx's that could use it. */
 static void pmix_abandon(struct boot *boot)
 {
     (void)boot;
+    pmix_descriptors_abandon();
 }
 
 static const struct boot_ops pmix_ops = {
@@ -225,7 +227,9 @@ static int connect_client(struct pmix_boot *pmix)
         return FAIL(FROND_ERR_LAUNCH,
                     "cannot join again: frond_finalize or MPI_Finalize has ended this process's "
                     "connection to the launcher; finalize once, at the end, or use `frond run`");
+    struct descriptor_census before = pmix_descriptors_census();
     const char *failure = pmix->client->connect(&pmix->boot.rank, &pmix->boot.size);
+    pmix_descriptors_adopt(before);
     has_failed = failure != NULL;
     if (failure)
         return FAIL(FROND_ERR_LAUNCH,

@@ -47,6 +47,18 @@ test_children_of_a_rank_are_refused_and_do_no_harm() {
     expect_ranks 2
 }
 
+test_a_child_keeps_none_of_the_descriptors_of_pmix() {
+    [[ $SANITIZE != thread ]] || skip "ThreadSanitizer has a thread of its own"
+    expect_status 0 mpirun -n 2 "$RANK" join child '0:system=ls -l /proc/self/fd' talk leave
+    expect_lines 0 'child has|socket'
+}
+
+test_a_child_of_a_program_with_threads_keeps_its_files_but_not_the_launchers_socket() {
+    expect_status 0 mpirun -n 2 "$RANK" furnish join child '0:system=ls -l /proc/self/fd' talk leave
+    expect_lines 2 '^child has /dev/zero$'
+    expect_lines 0 socket
+}
+
 test_the_tracer_is_mpirun_and_not_a_wrapper() {
     expect_status 0 mpirun -n 2 sh -c 'echo "tracer $PPID"; "$0" join tracer leave; :' "$RANK"
     expect_lines 4 "^$(head -n 1 output)\$"

@@ -28,6 +28,13 @@ good_jobs() {
     expect_status 0 srun --mpi=pmix -n 2 sh -c 'echo "tracer $PPID"; "$0" join tracer leave; :' "$RANK"
     expect_lines 4 "^$(head -n 1 output)\$"
 
+    if ((HAS_UCX)); then
+        FROND_SPLIT_HOSTS=2 FROND_LOG=info expect_status 0 srun --mpi=pmix -n 6 "$RANK" join talk leave
+        expect_lines 6 'transport ucx serves 4 '
+    else
+        echo "SKIPPED: pretend hosts, as the module transport-ucx was not built"
+    fi
+
     for plugin in pmix none; do
         expect_status 0 srun --mpi=$plugin -n 1 "$RANK" join introduce leave
         expect_ranks 1
