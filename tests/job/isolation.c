@@ -65,12 +65,17 @@ JOB_TEST(finalize_gives_back_every_descriptor_and_mapping, .ranks = 3)
 }
 
 JOB_TEST(the_job_never_takes_the_place_of_a_closed_standard_stream, .ranks = 2,
-         .joins_itself = true)
+         .joins_itself = true, .hosts = ALSO_ACROSS)
 {
     close(STDIN_FILENO);
     close(STDOUT_FILENO);
     join();
-    CHECK(fcntl(STDIN_FILENO, F_GETFD) < 0 && fcntl(STDOUT_FILENO, F_GETFD) < 0);
+    exchange_with_everyone();
+    for (int stream = STDIN_FILENO; stream <= STDOUT_FILENO; stream++) {
+        /* Across hosts, a descriptor that is good for nothing keeps the place. */
+        int flags = fcntl(stream, F_GETFL);
+        CHECK(flags < 0 || flags & O_PATH);
+    }
 }
 
 JOB_TEST(joining_installs_no_signal_handler, .ranks = 2, .joins_itself = true, .hosts = ALSO_ACROSS)

@@ -118,7 +118,7 @@ static void run_a_slow_notifier(void)
 /* Every rank between the root and the last is kept by `be_busy` until the last has everything. */
 static void relay_past(void (*be_busy)(void), bool posts_first)
 {
-    struct operation operations[LENGTH(sizes)];
+    struct operation operations[LENGTH(sizes)] = {0};
     bool is_relay = me != 0 && me != ranks - 1;
     for (size_t i = 0; i < LENGTH(sizes) && me != 0 && (posts_first || !is_relay); i++)
         operations[i] = start_recv(0, i, sizes[i]);
@@ -228,7 +228,8 @@ static void lose_first_relay(size_t size)
             start_mcast(everyone() + 1, 3, 1, size, &(frond_mcast_opts){.results = results});
         await_death(1);
         resume(2);
-        CHECK_CODE(finish(mcast, NULL), results[0]);
+        int error = finish(mcast, NULL);
+        CHECK_CODE(error, results[0]);
         CHECK(results[1] == FROND_OK && results[2] == FROND_OK);
         CHECK(results[0] == FROND_ERR_PEER || size < MEDIUM);
         finish_send(start_mcast(everyone() + 2, 2, 1, TINY, NULL));

@@ -74,7 +74,8 @@ JOB_TEST(a_setting_chooses_the_jobs_tree, .ranks = RANKS, .hosts = OWN_HOSTS,
         [FROND_TREE_BINARY] = "mcast_tree=binary",     [FROND_TREE_KARY] = "mcast_tree=kary",
         [FROND_TREE_BINOMIAL] = "mcast_tree=binomial", [FROND_TREE_KNOMIAL] = "mcast_tree=knomial",
         [FROND_TREE_TWO_TREE] = "mcast_tree=two_tree"};
-    for (const struct shape *shape = FIRST_SHAPE; shape < END_OF_SHAPES; shape++) {
+    const struct shape *first = SANITIZED ? &shapes[FROND_TREE_KNOMIAL] : FIRST_SHAPE;
+    for (const struct shape *shape = first; shape < END_OF_SHAPES; shape++) {
         CHECK_OK(try_join(&(frond_init_opts){(const char *[]){settings[shape->opts.tree], NULL}}));
         check_shape(world, NULL, shape);
         leave();

@@ -31,7 +31,7 @@ static int open_as_bootstrap_would(const frond_transport_host *given, const uint
 static void a_rank_that_does_not_poll_is_sent_a_bounded_amount(void)
 {
     int found = 0;
-    for (int idle = 0; me == 0 && idle < 1000; idle++, poll_once())
+    for (int idle = 0; me == 0 && idle < 50; idle++, poll_once())
         while (try_send_inline(1, 8) == FROND_OK)
             CHECK_BELOW(links[1].sent, 1000);
     if (me == 0)

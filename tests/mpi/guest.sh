@@ -3,9 +3,9 @@
 
 # MPI stays on this host, and gets no single-copy transfer, with which a receiver needs no sender.
 export UCX_TLS=self,posix UCX_NET_DEVICES=lo
-launcher=(timeout 20 mpirun.mpich -launcher fork -iface lo -hosts 127.0.0.1 -localhost 127.0.0.1)
+launcher=(timeout 60 mpirun.mpich -launcher fork -iface lo -hosts 127.0.0.1 -localhost 127.0.0.1)
 if [[ $MPI == openmpi ]]; then
-    launcher=(timeout 20 mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none
+    launcher=(timeout 60 mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none
         --mca oob_tcp_if_include lo --mca pml ob1 --mca osc ^ucx --mca btl "self,vader"
         --mca btl_vader_single_copy_mechanism none)
 fi

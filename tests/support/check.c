@@ -62,3 +62,12 @@ void check_detail(const char *file, int line, const char *part)
     if (!strstr(frond_error_detail(), part))
         check_fail(file, line, "the detail \"%s\" lacks \"%s\"", frond_error_detail(), part);
 }
+
+#ifdef __SANITIZE_ADDRESS__
+/* gcc 12's leak checker can misjudge the thread-local storage of a loaded module, and crash. */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "intercept_tls_get_addr=0";
+}
+#endif
