@@ -43,9 +43,9 @@ static struct ranked *meld_siblings(struct ranked *first)
     return root;
 }
 
-void ranking_add(struct ranking *ranking, struct ranked *entry, int priority)
+void ranking_add_in_turn(struct ranking *ranking, struct ranked *entry, int priority, uint64_t turn)
 {
-    *entry = (struct ranked){.turn = ranking->turns++, .priority = priority};
+    *entry = (struct ranked){.turn = turn, .priority = priority};
     put(&ranking->first, meld(ranking->first, entry));
 }
 

@@ -19,7 +19,14 @@ struct ranking {
     uint64_t turns;
 };
 
-void ranking_add(struct ranking *ranking, struct ranked *entry, int priority);
+/* For an entry that keeps its place among equals as it moves between rankings. */
+void ranking_add_in_turn(struct ranking *ranking, struct ranked *entry, int priority,
+                         uint64_t turn);
+
+static inline void ranking_add(struct ranking *ranking, struct ranked *entry, int priority)
+{
+    ranking_add_in_turn(ranking, entry, priority, ranking->turns++);
+}
 
 /* Does nothing if the entry is in no ranking. */
 void ranking_remove(struct ranked *entry);

@@ -89,7 +89,7 @@ static bool account_for_chunk(struct endpoint *endpoint, struct peer *peer, size
      * Only one, or such notes could take all the room that the link ever gains. */
     if (error == FROND_ERR_AGAIN && !peer->refused_last_chunk)
         peer_repay(endpoint, peer);
-    peer->refused_last_chunk = error == FROND_ERR_AGAIN;
+    peer->sits_out = peer->refused_last_chunk = error == FROND_ERR_AGAIN;
     departure_break_unless_again(endpoint, error);
     if (!error)
         peer_charge_window(endpoint, peer, size, priority);

@@ -28,6 +28,7 @@ struct peer {
     struct ranking streams; /* accepted deliveries */
     struct list in_busy;
     bool refused_last_chunk;
+    bool sits_out; /* it has refused one in this pump, which goes on to other peers */
 
     size_t window, window_used, window_owed;
     uint64_t last_chunk_at; /* from the peer */
@@ -82,7 +83,7 @@ bool peer_send_chunk_inline(struct endpoint *endpoint, struct peer *peer, frond_
 
 static inline bool peer_has_window(const struct peer *peer)
 {
-    return peer->window_used < peer->window && list_empty(&peer->notes);
+    return peer->window_used < peer->window && list_empty(&peer->notes) && !peer->sits_out;
 }
 
 /* False while more urgent data needs the network. No message tells when that ends. */

@@ -202,16 +202,18 @@ static bool advance(struct endpoint *endpoint, struct delivery *leader)
 bool stream_pump(struct endpoint *endpoint)
 {
     bool sent = false;
-    for (int i = 0; i < CHUNKS_PER_PUMP; i++) {
-        struct delivery *leader = choose_leader(endpoint);
-        if (!leader)
-            break;
+    LIST_EACH (link, &endpoint->busy)
+        CONTAINER_OF(link, struct peer, in_busy)->sits_out = false;
+    struct delivery *leader;
+    for (int tries = 0; tries < CHUNKS_PER_PUMP && (leader = choose_leader(endpoint));) {
+        struct peer *peer = leader->peer;
         /* Peers of equal priority take turns. */
-        list_move(&endpoint->busy, &leader->peer->in_busy);
+        list_move(&endpoint->busy, &peer->in_busy);
         if (advance(endpoint, leader))
             sent = true;
         else
             endpoint->holding_back = true;
+        tries += !peer->sits_out;
     }
     return sent;
 }

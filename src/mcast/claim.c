@@ -23,13 +23,13 @@ static bool has_room(const struct relay *relay, const struct link *link, int pri
     return link->claimed < (priority > link->lowest_claim ? 2 * most : most);
 }
 
-void claim_make(struct relay *relay, struct claim *claim)
+static void try_claim(struct relay *relay, struct claim *claim)
 {
     struct link **end = claim->relays + claim->count;
     for (struct link **link = claim->relays; link < end; link++) {
         if (has_room(relay, *link, claim->priority))
             continue;
-        ranking_add(&(*link)->claims, &claim->waiting, claim->priority);
+        ranking_add_in_turn(&(*link)->claims, &claim->waiting, claim->priority, claim->turn);
         return;
     }
     for (struct link **link = claim->relays; link < end; link++) {
@@ -41,17 +41,33 @@ void claim_make(struct relay *relay, struct claim *claim)
     claim->granted(relay, claim);
 }
 
+void claim_make(struct relay *relay, struct claim *claim)
+{
+    claim->turn = relay->claims_made++;
+    try_claim(relay, claim);
+}
+
+/* Moving the whole queue to other relays, and back, would take quadratic time. So it stops early if
+ * a later release will come back for the rest. */
+static void serve_queue(struct relay *relay, struct link *link)
+{
+    int moved = 0;
+    for (struct ranked *next; (next = link->claims.first) &&
+                              has_room(relay, link, next->priority) &&
+                              (moved < 2 || !link->claimed);) {
+        struct claim *claim = CONTAINER_OF(next, struct claim, waiting);
+        ranking_remove(next);
+        try_claim(relay, claim);
+        moved += !claim->is_granted;
+    }
+}
+
 void claim_release(struct relay *relay, struct claim *claim)
 {
     ranking_remove(&claim->waiting);
     struct link **end = claim->relays + (claim->is_granted ? claim->count : 0);
     for (struct link **link = claim->relays; link < end; link++)
         (*link)->claimed -= claim->size;
-    for (struct link **link = claim->relays; link < end; link++) {
-        for (struct ranked *next;
-             (next = (*link)->claims.first) && has_room(relay, *link, next->priority);) {
-            ranking_remove(next);
-            claim_make(relay, CONTAINER_OF(next, struct claim, waiting));
-        }
-    }
+    for (struct link **link = claim->relays; link < end; link++)
+        serve_queue(relay, *link);
 }

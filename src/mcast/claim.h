@@ -12,6 +12,7 @@ struct claim {
     struct link **relays;
     size_t count, size; /* `size` bytes at each */
     int priority;
+    uint64_t turn;
     bool is_granted;
     struct ranked waiting;
     void (*granted)(struct relay *relay, struct claim *claim);

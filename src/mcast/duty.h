@@ -28,6 +28,7 @@ struct relay {
     bool is_stalled;
     /* This rank's own multicasts, and the bulk data that travels in their parcels. */
     size_t spreads, whole_bulk;
+    uint64_t claims_made;
     char segment[SEGMENT_MAX];
 };
 

@@ -238,15 +238,17 @@ bool forward_pump(struct relay *relay)
     relay->is_stalled = false;
     LIST_EACH (in_active, &relay->active_links) {
         struct link *link = link_at(in_active);
+        link->peer->sits_out = false;
         sent |= flush_parcels(relay, link);
         if (list_empty(&link->parcels) && !link->ready.first)
             list_remove(in_active);
     }
     struct branch *leader;
-    for (int i = 0; i < CHUNKS_PER_PUMP && (leader = choose_leader(relay)); i++) {
+    for (int tries = 0; tries < CHUNKS_PER_PUMP && (leader = choose_leader(relay));) {
         /* Links of equal priority take turns. */
         list_move(&relay->active_links, &leader->link->in_active);
         sent |= feed(relay, leader);
+        tries += !leader->link->peer->sits_out;
         duty_settle(relay, leader->duty);
     }
     return sent;
