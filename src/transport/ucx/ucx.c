@@ -41,6 +41,10 @@ static int load(const struct module_header **header)
     for (size_t i = 0; i < COUNT_OF(taken); i++)
         sigaction(taken[i], NULL, &actions[i]);
     sigaltstack(NULL, &stack);
+#ifdef __SANITIZE_THREAD__
+    /* UCX would hook madvise too, which crashes the sanitizer whenever a thread ends. */
+    setenv("UCX_MEM_EVENTS", "n", 0);
+#endif
     int error = module_load(&ucx_module, header);
     for (size_t i = 0; i < COUNT_OF(taken); i++)
         if (!getenv(taken[i] == SIGHUP ? "UCX_DEBUG_SIGNO" : "UCX_HANDLE_ERRORS"))

@@ -110,6 +110,32 @@ static void a_peer_that_dies_just_after_its_first_send_does_no_harm(void)
     check_reported_dead();
 }
 
+static unsigned pass_on_to_victim(const frond_arrival *arrival)
+{
+    for (int i = 0; arrival->peer != VICTIM && i < 3; i++)
+        CHECK_OK(try_send_inline(VICTIM, 1));
+    return 0;
+}
+
+/* One poll of rank 0 finds both the arrival and the death, in that order. */
+static void a_delivery_may_send_to_a_peer_that_has_just_died(void)
+{
+    greet_each();
+    while (poll_once())
+        continue;
+    meet();
+    if (me == 1)
+        CHECK_OK(try_send_inline(0, 1));
+    meet();
+    if (me == VICTIM)
+        die();
+    await_death(VICTIM);
+    on_arrival = pass_on_to_victim;
+    while (me == 0 && links[1].received < 2)
+        progress();
+    check_reported_dead();
+}
+
 static void a_peer_that_dies_in_the_middle_of_a_flood_is_reported(void)
 {
     while (me == VICTIM && links[0].received + links[1].received < 100) {
@@ -168,6 +194,7 @@ const struct conformance_test network_tests[] = {
                      unless_it_has_a_descriptor, 1),
     CONFORMANCE_TEST(a_peer_that_ended_before_the_first_send_is_reported, NULL, 1),
     CONFORMANCE_TEST(a_peer_that_dies_just_after_its_first_send_does_no_harm, NULL, 1),
+    CONFORMANCE_TEST(a_delivery_may_send_to_a_peer_that_has_just_died, NULL, 1),
     CONFORMANCE_TEST(a_peer_that_dies_in_the_middle_of_a_flood_is_reported, NULL, 1),
     CONFORMANCE_TEST(accepted_sends_outlive_a_close_that_comes_at_once, NULL),
     CONFORMANCE_TEST(close_is_quick_though_one_peer_is_dead_and_one_is_not_reading, NULL, 1),

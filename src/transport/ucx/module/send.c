@@ -157,12 +157,13 @@ static NOINLINE int enqueue(struct link *link, const struct label *label, const 
     ucx->unfinished++;
     list_append(&link->queue, &operation->in_queue);
     list_move(&ucx->waiting, &link->in_waiting);
-    /* Making an endpoint from a delivery could move the connection that UCX is reading from. */
     if (!ucx->polling)
         serve(link);
     return FROND_OK;
 }
 
+/* What a delivery sends waits for the end of the poll. Connecting could move the connection that
+ * UCX is reading from, and a send that fails would close one whose event UCX has yet to handle. */
 static int submit(struct ucx *ucx, int peer, frond_header header, const void *data, size_t size,
                   struct fragment *fragment)
 {
@@ -172,7 +173,7 @@ static int submit(struct ucx *ucx, int peer, frond_header header, const void *da
     struct label label = {header, (uint32_t)ucx->host->rank, link->next_sequence,
                           ucx_stamp_for(ucx, peer), 0};
     chatter_listener = &ucx->complaint;
-    bool is_sent = link->state == LINK_OPEN && list_empty(&link->queue) &&
+    bool is_sent = !ucx->polling && link->state == LINK_OPEN && list_empty(&link->queue) &&
                    send_at_once(link, &label, sizeof label, data, size);
     int error = is_sent ? FROND_OK : enqueue(link, &label, data, size, fragment);
     link->next_sequence += !error;

@@ -76,10 +76,6 @@ static ucs_status_t configure(const struct ucx *ucx, const struct ucx_options *o
         status = tune_tcp(config, tuning[i][0], tuning[i][1]);
     for (size_t i = 0; status == UCS_OK && i < COUNT_OF(shunned); i++)
         status = ucp_config_modify(config, shunned[i], "");
-#ifdef __SANITIZE_THREAD__
-    /* The cache hooks madvise, which crashes the sanitizer as a thread ends. */
-    ucp_config_modify(config, "RCACHE_ENABLE", "n");
-#endif
     return status;
 }
 
