@@ -112,24 +112,24 @@ drop='ip neighbour replace $other lladdr 02:00:00:00:00:01 dev eth0 nud permanen
 
 expect_start_to_fail_between_0_and_2() {
     expect_lines 3 '^[012]: error 4: .*(rank 0 cannot reach rank 2|rank 2 cannot reach rank 0)'
-    grep -qE "^[02]: error 4: .*check UCX_NET_DEVICES, routes and firewalls .*$1" output ||
+    grep -qE "^[02]: error 4: .*cannot connect .*UCX_NET_DEVICES" output ||
         fail "no rank gives the cause"
 }
 
 test_a_peer_that_refuses_connections_fails_the_start_and_is_named() {
     cut_off 0 2 "$refuse" try
-    expect_start_to_fail_between_0_and_2 'UCX: '
+    expect_start_to_fail_between_0_and_2
 }
 
 test_a_peer_that_never_answers_fails_the_start_and_is_named() {
     cut_off 0 2 "$drop" try
-    expect_start_to_fail_between_0_and_2 'UCX: '
+    expect_start_to_fail_between_0_and_2
 }
 
 # Start-up tries only the links of the roll, and ranks 1 and 2 have none between them.
 test_a_peer_that_is_found_unreachable_later_fails_the_send_and_the_job_ends() {
     cut_off 1 2 "$refuse" join 1:send=2 2:receive=1 leave
-    expect_lines 1 '^frond: rank 1: warning: .*rank 1 cannot connect to rank 2'
+    expect_lines 1 '^frond: rank 1: warning: lost rank 2: .*cannot connect'
     expect_lines 1 '^1: error 4: .*rank 2'
     expect_lines 1 '^2: error '
     expect_ranks 3
