@@ -9,10 +9,12 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/filter.h>
+#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -150,8 +152,12 @@ static void drop_packets(int descriptor, const char *name)
     struct sock_filter drop = BPF_STMT(BPF_RET | BPF_K, 0);
     struct sock_fprog filter = {1, &drop};
     (void)name;
-    if (is_tcp(descriptor))
-        CHECK(!setsockopt(descriptor, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter));
+    if (!is_tcp(descriptor))
+        return;
+    /* Its own retransmissions would be signs of life. */
+    for (int unacknowledged = 0; !ioctl(descriptor, SIOCOUTQ, &unacknowledged) && unacknowledged;)
+        sleep_ms(1);
+    CHECK(!setsockopt(descriptor, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter));
 }
 
 /* Returns true in rank 0, once the last rank's host is silent and rank 1 is stopped. */
