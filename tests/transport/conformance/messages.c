@@ -30,7 +30,7 @@ static void send_inline_to_each(size_t size)
 
 static void inline_messages_of_every_size_arrive_in_order(void)
 {
-    enum { DENSE_MAX = 4096 };
+    enum { DENSE_MAX = SANITIZED ? 512 : 4096 };
     for (size_t size = 0; size < transport->max_inline; size += size < DENSE_MAX ? 1 : size / 8)
         send_inline_to_each(size);
     send_inline_to_each(transport->max_inline);
@@ -55,7 +55,7 @@ static void fragments_around_each_power_of_two_arrive_in_order(void)
 
 static void inline_messages_and_fragments_share_one_order(void)
 {
-    enum { COUNT = 3000 };
+    enum { COUNT = SANITIZED ? 300 : 3000 };
     uint64_t state = (uint64_t)me;
     for (size_t i = 0; i < COUNT * peer_count; i++) {
         size_t bits = random_below(&state, SIZE_MAX);
@@ -98,7 +98,7 @@ static void a_fragment_that_is_never_sent_is_reclaimed(void)
 static void fill_then_drain(int (*try)(int peer, size_t size), size_t size)
 {
     uint64_t total = 0;
-    for (int round = 0; round < 3; round++) {
+    for (int round = 0; round < (SANITIZED ? 1 : 3); round++) {
         size_t most = 16 * MIB / (size + 256) + 1;
         meet();
         total += most;
