@@ -80,7 +80,8 @@ static void mark_finished(struct scheduler *scheduler, struct state *state)
         queue_if_ready(scheduler, state_of(scheduler, reader));
 }
 
-/* A rank is as urgent as its leftmost reader, since columns finish from left to right. */
+/* A rank is as urgent as its first reader. That is one task of the graph, which with ranks to spare
+ * would run at about the sum of its row, column and step. */
 static void send_to_readers(struct scheduler *scheduler, const struct tile *tile)
 {
     const struct matrix *matrix = scheduler->matrix;
@@ -92,7 +93,7 @@ static void send_to_readers(struct scheduler *scheduler, const struct tile *tile
             continue;
         scheduler->in_audience[rank] = true;
         audience->ranks[audience->count] = rank;
-        audience->priorities[audience->count++] = matrix->tiles - reader->column;
+        audience->priorities[audience->count++] = -(reader->row + reader->column + tile->column);
     }
     exchange_send(scheduler->method, audience, number_of(scheduler, tile), tile->data,
                   matrix_bytes(matrix, tile));

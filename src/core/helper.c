@@ -14,7 +14,8 @@
 enum { ATTENTIVE_POLLS = 8 };
 #define ATTENTION_SPAN (400 * MICROSECOND)
 
-/* A look costs a thread switch, so looks get rarer the longer the program has been attending. */
+/* A look costs a thread switch, so looks get rarer the longer the program has been attending,
+ * unless one of its threads sleeps and depends on them. */
 #define SHORTEST_STANDBY MILLISECOND
 #define LONGEST_STANDBY  (8 * MILLISECOND)
 
@@ -35,7 +36,7 @@ struct helpers {
     struct pollfd watched[2]; /* an eventfd, and the network's descriptor or -1 */
     struct frond_doorbell standby;
     atomic_bool stopping, has_lookout;
-    atomic_uint waiters, polls; /* of the program's threads */
+    atomic_uint waiters, sleepers, polls; /* of the program's threads */
     _Atomic uint64_t attended_at;
     /* Guarded by the endpoint's lock. */
     bool is_watching;
@@ -94,7 +95,8 @@ static bool stand_by(struct helper *helper)
     uint64_t since = clock_now();
     do {
         uint64_t nap = max_size((clock_now() - since) / 16, SHORTEST_STANDBY);
-        doorbell_sleep(&helpers->standby, setting, min_size(nap, LONGEST_STANDBY));
+        doorbell_sleep(&helpers->standby, setting,
+                       min_size(nap, helpers->sleepers ? SHORTEST_STANDBY : LONGEST_STANDBY));
         setting = doorbell_set(&helpers->standby);
     } while (is_attended(helper));
     helpers->has_lookout = false;
@@ -225,6 +227,16 @@ void helpers_call(struct helpers *helpers)
     helpers->attended_at = 0;
     if (!helpers->waiters)
         doorbell_ring(&helpers->standby);
+}
+
+void helpers_cover_sleep(struct helpers *helpers, uint32_t setting, uint64_t timeout)
+{
+    helpers->sleepers++;
+    helpers_leave_wait(helpers);
+    helpers_call(helpers);
+    doorbell_sleep(helpers->endpoint->doorbell, setting, timeout);
+    helpers_enter_wait(helpers);
+    helpers->sleepers--;
 }
 
 void helpers_alert(struct endpoint *endpoint)

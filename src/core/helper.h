@@ -18,7 +18,9 @@ void helpers_abandon(struct endpoint *endpoint);
 /* These go round the time that a thread of the program spends awake in a wait. */
 void helpers_enter_wait(struct helpers *helpers);
 void helpers_leave_wait(struct helpers *helpers);
-/* A thread of the program is about to sleep, so unless another waits, they must take over now. */
+/* Within that time: sleeps on the endpoint's doorbell, while they watch the network. */
+void helpers_cover_sleep(struct helpers *helpers, uint32_t setting, uint64_t timeout);
+/* A thread of the program stops polling, so unless another waits, they must take over now. */
 void helpers_call(struct helpers *helpers);
 
 /* With the endpoint's lock held; these too do nothing if there are no helpers. The first says that

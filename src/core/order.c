@@ -44,6 +44,14 @@ static void hold(struct endpoint *endpoint, struct peer *peer, uint64_t sequence
     table_push(&peer->early, &early->entry);
 }
 
+bool order_is_sound(const struct endpoint *endpoint, frond_header envelope)
+{
+    /* One that is only reserved has no size yet. */
+    const frond_comm *comm = comm_find(endpoint, header_context(envelope));
+    int size = comm && comm->size ? comm->size : endpoint->host.size;
+    return header_source(envelope) < size && header_value(envelope) != FROND_ANY_TAG;
+}
+
 bool order_is_new(const struct peer *peer, uint64_t sequence)
 {
     return sequence >= peer->next_to_match && !*table_find(&peer->early, 0, sequence);
@@ -85,7 +93,7 @@ bool order_take_direct(struct endpoint *endpoint, struct peer *peer, const frond
 {
     frond_header header = envelope->header;
     uint64_t sequence = peer->next_on_link++;
-    if (!envelope_is_sound(endpoint, (uint64_t)header_source(header), header_value(header)))
+    if (!order_is_sound(endpoint, header))
         return false;
     if (header_kind(header) != KIND_EAGER)
         return header_kind(header) == KIND_OFFER && take_offer(endpoint, peer, sequence, envelope);

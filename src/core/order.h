@@ -20,10 +20,7 @@ void order_take(struct endpoint *endpoint, struct peer *peer, uint64_t sequence,
 /* For a peer that has gone, and with it the envelopes that these waited for. */
 void order_drop_early(struct endpoint *endpoint, struct peer *peer);
 
-static inline bool envelope_is_sound(const struct endpoint *endpoint, uint64_t source,
-                                     frond_tag tag)
-{
-    return source < (uint64_t)endpoint->host.size && tag != FROND_ANY_TAG;
-}
+/* Whether an envelope from the wire has a source and a tag that a sender could have given. */
+bool order_is_sound(const struct endpoint *endpoint, frond_header envelope);
 
 #endif

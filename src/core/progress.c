@@ -142,9 +142,13 @@ uint64_t progress_arm(struct endpoint *endpoint, uint64_t idle)
 {
     if (progress_locked(endpoint))
         return 0;
-    for (size_t i = 0; i < endpoint->routes.count; i++)
-        if (!endpoint->routes.transports[i]->ops->arm(endpoint->routes.transports[i]))
-            return 0;
+    for (size_t i = 0; i < endpoint->routes.count; i++) {
+        if (endpoint->routes.transports[i]->ops->arm(endpoint->routes.transports[i]))
+            continue;
+        /* Arming may have taken the event that a helper sleeps on. */
+        helpers_alert(endpoint);
+        return 0;
+    }
     if (endpoint->unsettled)
         return 0;
     if (waits_for_time(endpoint))
@@ -171,14 +175,10 @@ NOINLINE bool progress_doze(struct endpoint *endpoint, struct thread *thread, ui
     if (is_first_sleep)
         timeout = min_size(timeout, DOORBELL_FIRST_SLEEP);
     thread->bell_setting = setting;
-    struct helpers *relief = thread->is_helper ? NULL : endpoint->helpers;
-    if (relief) {
-        helpers_leave_wait(relief);
-        helpers_call(relief);
-    }
-    doorbell_sleep(endpoint->doorbell, setting, timeout);
-    if (relief)
-        helpers_enter_wait(relief);
+    if (endpoint->helpers && !thread->is_helper)
+        helpers_cover_sleep(endpoint->helpers, setting, timeout);
+    else
+        doorbell_sleep(endpoint->doorbell, setting, timeout);
     return true;
 }
 

@@ -23,8 +23,14 @@ static bool route_is_sound(const struct endpoint *endpoint, const struct route *
     return route->size <= FROND_SIZE_MAX && route->end <= route->size &&
            (route->chunk ? route->begin < route->end : is_whole) && route->stops &&
            route_parcel_size(route, route->stops) == size &&
+           route->source < (uint32_t)endpoint->host.size &&
            route->root < (uint32_t)endpoint->host.size &&
            endpoint_is_remote(endpoint, (int)route->root);
+}
+
+static frond_header envelope_for(const struct route *route, const struct stop *stop)
+{
+    return envelope_header((int)route->source, stop->context, stop->tag);
 }
 
 /* How many stops are this rank's own, or 0 if they are malformed. Each child checks its own. */
@@ -33,7 +39,7 @@ static uint32_t check_stops(const struct endpoint *endpoint, const struct route 
 {
     uint32_t own = 0;
     for (; own < route->stops && stops[own].rank == endpoint->host.rank; own++)
-        if (!envelope_is_sound(endpoint, route->source, stops[own].tag) ||
+        if (!order_is_sound(endpoint, envelope_for(route, &stops[own])) ||
             (stops[own].is_prepaid && route->chunk))
             return 0;
     for (uint32_t at = own; at < route->stops; at += stops[at].span)
@@ -58,7 +64,7 @@ static void deliver_envelope(struct relay *relay, struct duty *duty, uint32_t ow
 {
     const struct route *route = &duty->route;
     const struct stop *stop = &duty->stops[own];
-    frond_header envelope = envelope_header((int)route->source, stop->context, stop->tag);
+    frond_header envelope = envelope_for(route, stop);
     if (!stop->is_prepaid) {
         landing_open(relay->endpoint, duty->root, stop->sequence, envelope, route->size);
         if (!route->chunk)
