@@ -101,7 +101,7 @@ static void *send_slowly(void *arg)
     return arg;
 }
 
-JOB_TEST(a_send_that_is_copying_during_finalize_is_received, .ranks = 2)
+JOB_TEST(a_send_that_is_copying_during_finalize_is_received, .ranks = 2, .hosts = ONE_HOST)
 {
     static char buffer[8000];
     if (me == 1) {

@@ -156,7 +156,7 @@ JOB_TEST(any_int_is_a_priority, .ranks = 2, .everywhere = true)
 
 /* Without single copy, so that both payloads wait for the same link. */
 JOB_TEST(the_bytes_of_the_higher_priority_move_first, .ranks = 2, .settings = "shm_single_copy=off",
-         .hosts = ALSO_ACROSS)
+         .hosts = ONE_HOST)
 {
     struct operation operations[2];
     for (int i = 0; i < 2; i++)

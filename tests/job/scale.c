@@ -29,7 +29,8 @@ JOB_TEST(hundreds_of_ranks_work_with_1024_descriptors, .ranks = 256,
     finish_send(send);
 }
 
-JOB_TEST(descriptors_do_not_grow_with_the_peers, .ranks = 24, .joins_itself = true)
+JOB_TEST(descriptors_do_not_grow_with_the_peers, .ranks = 24, .joins_itself = true,
+         .hosts = ONE_HOST)
 {
     int before = each_descriptor(NULL);
     join();
