@@ -18,7 +18,7 @@ void request_explain(const frond_request *request)
     else if (status->error == FROND_ERR_CANCELLED)
         frond_error_describe("frond_finalize cancelled the receive");
     else if (status->error != FROND_ERR_PEER)
-        frond_error_describe("this rank could not keep up its links: %s",
+        frond_error_describe("this rank could not keep up its links, and has logged why: %s",
                              frond_strerror(status->error));
     else if (request->is_send && request->send.missed > 1)
         frond_error_describe("rank %d %s; the multicast missed %zu destinations in all",
