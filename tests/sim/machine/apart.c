@@ -4,8 +4,8 @@
 #include "support/child.h"
 
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 struct task {
     void (*run)(const void *arg);
@@ -13,11 +13,11 @@ struct task {
     unsigned seconds;
 };
 
-/* An alarm, since every clock that the parent could watch is virtual. */
+/* The simulator never blocks, so processor time is what a hang uses up. */
 static void run_task(const void *arg)
 {
     const struct task *task = arg;
-    alarm(task->seconds);
+    CHECK_EQUAL(setrlimit(RLIMIT_CPU, &(struct rlimit){task->seconds, task->seconds}), 0);
     task->run(task->arg);
     fflush(stdout);
 }

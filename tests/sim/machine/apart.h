@@ -2,7 +2,7 @@
 #ifndef TESTS_SIM_APART_H
 #define TESTS_SIM_APART_H
 
-/* The exit code, or 128 plus the signal, which is SIGALRM after `seconds` of real time. */
+/* The exit code, or 128 plus the signal, which is SIGKILL after `seconds` of processor time. */
 int run_apart(void (*run)(const void *arg), const void *arg, unsigned seconds);
 
 #endif

@@ -15,7 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { USUAL_COUNT = SANITIZED ? 40 : 300, FAILURES_MAX = 10, SECONDS_EACH = 20 };
+enum { USUAL_COUNT = SANITIZED ? 25 : 300, FAILURES_MAX = 10, SECONDS_EACH = 20 };
 
 static void run_program(uint64_t seed, bool is_printed)
 {

@@ -2,7 +2,9 @@
  *
  * usage: test_sim_timing            a part of the grid
  *        test_sim_timing all        all of it, printed
- *        test_sim_timing HOSTS...   every size, for these numbers of hosts */
+ *        test_sim_timing HOSTS...   every size, for these numbers of hosts
+ *
+ * `fast` or `slow` before the last two picks one of the networks. */
 #include "sim/timing/race.h"
 
 #include "sim/machine/apart.h"
@@ -123,6 +125,10 @@ static int print_grid(const struct medium *network, int count, char **hosts)
 
 int main(int argc, char **argv)
 {
+    if (argc > 2 && strcmp(argv[1], "fast") == 0)
+        return print_grid(&fast_network, argc - 2, argv + 2) != 0;
+    if (argc > 2 && strcmp(argv[1], "slow") == 0)
+        return print_grid(&slow_network, argc - 2, argv + 2) != 0;
     if (argc > 1) {
         int failures = print_grid(&fast_network, argc - 1, argv + 1);
         return failures + print_grid(&slow_network, argc - 1, argv + 1) != 0;
