@@ -69,7 +69,7 @@ static inline size_t peer_chunk_max(const struct peer *peer)
 {
     const frond_transport *transport = peer->transport;
     size_t most = transport->best_chunk ? transport->best_chunk : transport->max_fragment;
-    return peer->is_remote ? min_size(most, peer->window / 4) : most;
+    return peer->is_remote ? min_size(most, peer->window / 5) : most;
 }
 
 void peer_charge_window(struct endpoint *endpoint, struct peer *peer, size_t size, int priority);

@@ -40,7 +40,9 @@ static size_t run_count;
 
 static bool applies(const struct job_test *test, const struct configuration *configuration)
 {
-    if (!configuration->is_usual && !test->everywhere)
+    const char *breadth = getenv("TEST_CONFIGURATIONS");
+    bool is_everywhere = test->everywhere && !(breadth && !strcmp(breadth, "usual"));
+    if (!configuration->is_usual && !is_everywhere)
         return false;
     if (!configuration->host_size)
         return true;

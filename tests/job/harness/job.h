@@ -33,7 +33,7 @@ struct job_test {
     /* "name=value", separated by spaces. */
     const char *settings;
     /* Repeat under each configuration in driver.c. In one of them, every send waits for its
-     * receive. */
+     * receive. TEST_CONFIGURATIONS=usual turns this off. */
     bool everywhere;
     enum hosts hosts;
     /* How many ranks call `die`. The job goes on without them. */

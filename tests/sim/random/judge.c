@@ -28,8 +28,7 @@ static void judge_call(const struct call *call)
     bool has_missed = false;
     for (size_t i = 0; i < call->count; i++) {
         const struct actor *dest = &script.actors[call->dests[i]];
-        /* A relay may die with the only word that a rank, now finalized, had the message. */
-        bool may_miss = call->had_left[i] && (dest->temper == TEMPER_QUITTER || script.death_count);
+        bool may_miss = call->had_left[i] && (dest->temper == TEMPER_QUITTER || dest->rank->has_died);
         if (call->results[i] && !(may_miss && call->results[i] == FROND_ERR_PEER))
             CHECK_FAIL("call %td gave %d for rank %d", call - script.calls, call->results[i],
                        call->dests[i]);
