@@ -14,10 +14,11 @@
 enum { ATTENTIVE_POLLS = 8 };
 #define ATTENTION_SPAN (400 * MICROSECOND)
 
-/* A look costs a thread switch, so looks get rarer the longer the program has been attending,
- * unless one of its threads sleeps and depends on them. */
+/* A look takes the program's core for tens of microseconds, so they are as rare as can be afforded.
+ */
 #define SHORTEST_STANDBY MILLISECOND
 #define LONGEST_STANDBY  (8 * MILLISECOND)
+#define RELAY_MEMORY     (10 * SECOND)
 
 #define LONGEST_NAP (2 * MILLISECOND) /* for a network that has no descriptor */
 
@@ -37,7 +38,7 @@ struct helpers {
     struct frond_doorbell standby;
     atomic_bool stopping, has_lookout;
     atomic_uint waiters, sleepers, polls; /* of the program's threads */
-    _Atomic uint64_t attended_at;
+    _Atomic uint64_t attended_at, relaying_until;
     /* Guarded by the endpoint's lock. */
     bool is_watching;
     uint64_t counted_at;
@@ -81,6 +82,17 @@ static bool is_attended(struct helper *helper)
            (helpers->waiters || clock_now() - ATTENTION_SPAN <= helpers->attended_at);
 }
 
+/* A late takeover matters most to a thread that sleeps, and to the ranks beyond a relay. */
+static uint64_t time_to_next_look(const struct helpers *helpers, uint64_t attended_since)
+{
+    if (helpers->sleepers)
+        return SHORTEST_STANDBY;
+    uint64_t now = clock_now();
+    if (now > helpers->relaying_until)
+        return LONGEST_STANDBY;
+    return min_size(max_size((now - attended_since) / 16, SHORTEST_STANDBY), LONGEST_STANDBY);
+}
+
 /* Returns whether it had to. One helper keeps looking, and calls the other when it takes over. */
 static bool stand_by(struct helper *helper)
 {
@@ -94,9 +106,7 @@ static bool stand_by(struct helper *helper)
     }
     uint64_t since = clock_now();
     do {
-        uint64_t nap = max_size((clock_now() - since) / 16, SHORTEST_STANDBY);
-        doorbell_sleep(&helpers->standby, setting,
-                       min_size(nap, helpers->sleepers ? SHORTEST_STANDBY : LONGEST_STANDBY));
+        doorbell_sleep(&helpers->standby, setting, time_to_next_look(helpers, since));
         setting = doorbell_set(&helpers->standby);
     } while (is_attended(helper));
     helpers->has_lookout = false;
@@ -268,6 +278,10 @@ void helpers_note_poll(struct endpoint *endpoint, bool moved)
     if (!endpoint->holder->is_helper)
         count_poll(helpers);
     /* A poll that took the network's event, and left work over, may be its thread's last. */
-    if (moved)
-        helpers_alert(endpoint);
+    if (!moved)
+        return;
+    helpers_alert(endpoint);
+    if (endpoint->relay_hooks->has_duties(endpoint->relay))
+        atomic_store_explicit(&helpers->relaying_until, clock_coarse() + RELAY_MEMORY,
+                              memory_order_relaxed);
 }
