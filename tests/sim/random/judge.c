@@ -28,7 +28,8 @@ static void judge_call(const struct call *call)
     bool has_missed = false;
     for (size_t i = 0; i < call->count; i++) {
         const struct actor *dest = &script.actors[call->dests[i]];
-        bool may_miss = call->had_left[i] && (dest->temper == TEMPER_QUITTER || dest->rank->has_died);
+        bool may_miss =
+            call->had_left[i] && (dest->temper == TEMPER_QUITTER || dest->rank->has_died);
         if (call->results[i] && !(may_miss && call->results[i] == FROND_ERR_PEER))
             CHECK_FAIL("call %td gave %d for rank %d", call - script.calls, call->results[i],
                        call->dests[i]);
