@@ -13,3 +13,6 @@ foreach(source ${topics})
   frond_test(job_${topic} SOURCES ${source} LIBRARIES job_harness TIMEOUT 900)
   add_dependencies(test_job_${topic} frond_command)
 endforeach()
+
+# It compares ranks' paces, which another test's load would even out.
+set_tests_properties(job_fairness PROPERTIES RUN_SERIAL ON)

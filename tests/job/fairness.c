@@ -60,8 +60,14 @@ JOB_TEST(small_messages_do_not_starve_a_matched_stream, .ranks = 2, .seconds = 2
     CHECK_BELOW(taken, 1000000);
 }
 
+static const char *if_streams_are_slow(void)
+{
+    return SANITIZED ? "a sanitizer slows the stream to the pace of the rank that polls seldom"
+                     : NULL;
+}
+
 JOB_TEST(a_destination_that_polls_seldom_does_not_set_the_pace, .ranks = 3, .seconds = 60,
-         .hosts = ONE_HOST)
+         .hosts = ONE_HOST, .obstacle = if_streams_are_slow)
 {
     const size_t size = 256 * MIB;
     char *data = checked_calloc(size, 1);
